@@ -1,0 +1,323 @@
+//! Threads, randomness, progress, cancellation and warnings for one call.
+
+use std::sync::{
+    Mutex, MutexGuard, OnceLock, PoisonError,
+    atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
+};
+
+use fearless_simd::Level;
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Error, ErrorKind, Result};
+
+/// The random number generator of every method. Its output is the same on every platform.
+pub type Random = Xoshiro256PlusPlus;
+
+/// What a host hears from a running call. Its methods run on the calling thread only.
+pub trait Observer: Send + Sync {
+    /// `done` of `total` units of `stage` are finished. `total` is 0 when it is not known.
+    fn progress(&self, _stage: &str, _done: u64, _total: u64) {}
+
+    /// Something was skipped or changed, and the call goes on.
+    fn warning(&self, _message: &str) {}
+
+    /// Whether the call should stop.
+    fn cancelled(&self) -> bool {
+        false
+    }
+}
+
+/// The surroundings of a call.
+///
+/// A context starts its worker threads on first use and stops them when dropped. There is no
+/// global pool, so a forked child can make a context of its own.
+///
+/// ```
+/// let context = hapweave::Context::new().with_threads(2).with_seed(7);
+/// let squares = context.map(4, |i| Ok(i * i))?;
+/// assert_eq!(squares, [0, 1, 4, 9]);
+/// # Ok::<(), hapweave::Error>(())
+/// ```
+pub struct Context {
+    threads: usize,
+    seed: u64,
+    simd: Level,
+    observer: Option<Box<dyn Observer>>,
+    pool: OnceLock<Option<ThreadPool>>,
+    pool_busy: AtomicBool,
+    cancelled: AtomicBool,
+    stage: Mutex<(&'static str, u64)>,
+    done: AtomicU64,
+    warnings: Mutex<Vec<String>>,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Context {
+    /// The seed of a context that was given none.
+    pub const DEFAULT_SEED: u64 = 0;
+
+    /// All cores, the default seed, the best SIMD level of this processor and no observer.
+    pub fn new() -> Self {
+        Self {
+            threads: 0,
+            seed: Self::DEFAULT_SEED,
+            simd: Level::new(),
+            observer: None,
+            pool: OnceLock::new(),
+            pool_busy: AtomicBool::new(false),
+            cancelled: AtomicBool::new(false),
+            stage: Mutex::new(("", 0)),
+            done: AtomicU64::new(0),
+            warnings: Mutex::default(),
+        }
+    }
+
+    /// Uses this many threads, the caller's included; 0 means all cores.
+    #[must_use]
+    pub fn with_threads(self, threads: usize) -> Self {
+        let threads = threads.min(1024);
+        Self { threads, ..self }
+    }
+
+    /// Uses this seed.
+    #[must_use]
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Uses this SIMD level. Results do not depend on it.
+    #[must_use]
+    pub fn with_simd(self, simd: Level) -> Self {
+        Self { simd, ..self }
+    }
+
+    /// Reports to this observer.
+    #[must_use]
+    pub fn with_observer(self, observer: impl Observer + 'static) -> Self {
+        let observer = Some(Box::new(observer) as Box<dyn Observer>);
+        Self { observer, ..self }
+    }
+
+    /// The number of threads that work on a [`map`](Self::map).
+    pub fn threads(&self) -> usize {
+        self.pool().map_or(1, |pool| pool.current_num_threads() + 1)
+    }
+
+    /// The seed.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// The SIMD level of the kernels.
+    pub fn simd(&self) -> Level {
+        self.simd
+    }
+
+    /// The random stream of one item of one purpose, whichever thread asks for it.
+    pub fn random(&self, purpose: &str, item: u64) -> Random {
+        let purpose = u64::from(crc32fast::hash(purpose.as_bytes()));
+        let mix = |state: u64, word: u64| {
+            let state = (state ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            state ^ (state >> 29)
+        };
+        Random::seed_from_u64([self.seed, purpose, item].into_iter().fold(1, mix))
+    }
+
+    /// Begins a stage of `total` units of work, or of unknown size if that is 0.
+    pub fn stage(&self, name: &'static str, total: u64) {
+        *lock(&self.stage) = (name, total);
+        self.done.store(0, Relaxed);
+    }
+
+    /// Counts `units` of the stage as done, then acts as [`check`](Self::check).
+    pub fn advance(&self, units: u64) -> Result<()> {
+        self.done.fetch_add(units, Relaxed);
+        self.check()
+    }
+
+    /// Fails if the host has cancelled the call. On the calling thread it also reports progress.
+    pub fn check(&self) -> Result<()> {
+        if let Some(observer) = self.observer_here() {
+            let warnings = std::mem::take(&mut *lock(&self.warnings));
+            warnings.iter().for_each(|text| observer.warning(text));
+            let (name, total) = *lock(&self.stage);
+            observer.progress(name, self.done.load(Relaxed), total);
+            if observer.cancelled() {
+                self.cancelled.store(true, Relaxed);
+            }
+        }
+        if self.cancelled.load(Relaxed) {
+            return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
+        }
+        Ok(())
+    }
+
+    /// Sends the host a warning.
+    pub fn warn(&self, message: impl Into<String>) {
+        match self.observer_here() {
+            Some(observer) => observer.warning(&message.into()),
+            None if self.observer.is_some() => lock(&self.warnings).push(message.into()),
+            None => {}
+        }
+    }
+
+    /// Runs `work` on `0..count` in parallel, and returns the results in order.
+    pub fn map<T: Send>(
+        &self,
+        count: usize,
+        work: impl Fn(usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        self.map_with(count, || (), |(), index| work(index))
+    }
+
+    /// As [`map`](Self::map), with scratch space that each thread makes once.
+    ///
+    /// The calling thread takes a share of the items, and serves the observer between them.
+    /// A map inside a map runs on its own thread alone. Of several errors, the first item's wins.
+    pub fn map_with<S, T: Send>(
+        &self,
+        count: usize,
+        new_scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let next = AtomicUsize::new(0);
+        let finished = Mutex::new(Vec::with_capacity(count));
+        self.on_threads(count, &|| {
+            let mut scratch = None;
+            let mut results = Vec::new();
+            loop {
+                let index = next.fetch_add(1, Relaxed);
+                if index >= count {
+                    break;
+                }
+                let scratch = scratch.get_or_insert_with(&new_scratch);
+                let result = self.check().and_then(|()| work(scratch, index));
+                if result.is_err() {
+                    next.fetch_max(count, Relaxed);
+                }
+                results.push((index, result));
+            }
+            lock(&finished).append(&mut results);
+        });
+        self.check()?;
+        let mut results = std::mem::take(&mut *lock(&finished));
+        results.sort_unstable_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Runs `work` on each item in parallel, handing it over by value.
+    pub fn map_each<I: Send, T: Send>(
+        &self,
+        items: impl IntoIterator<Item = I>,
+        work: impl Fn(I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let slots: Vec<_> = items.into_iter().map(|i| Mutex::new(Some(i))).collect();
+        self.map(slots.len(), |index| {
+            let item = lock(&slots[index]).take();
+            work(item.expect("each index is visited once"))
+        })
+    }
+
+    fn on_threads(&self, items: usize, worker: &(dyn Fn() + Sync)) {
+        let pool = if items > 1 { self.pool() } else { None };
+        let Some(pool) = pool.filter(|_| !self.pool_busy.swap(true, Relaxed)) else {
+            return worker();
+        };
+        pool.in_place_scope(|scope| {
+            for _ in 0..pool.current_num_threads().min(items - 1) {
+                scope.spawn(|_| worker());
+            }
+            worker();
+        });
+        self.pool_busy.store(false, Relaxed);
+    }
+
+    fn pool(&self) -> Option<&ThreadPool> {
+        let build = || {
+            let threads = match self.threads {
+                0 => std::thread::available_parallelism().map_or(1, usize::from),
+                threads => threads,
+            };
+            let builder = ThreadPoolBuilder::new()
+                .num_threads(threads - 1)
+                .thread_name(|index| format!("hapweave-{index}"));
+            (threads > 1).then(|| builder.build().ok()).flatten()
+        };
+        self.pool.get_or_init(build).as_ref()
+    }
+
+    fn observer_here(&self) -> Option<&dyn Observer> {
+        let pool = self.pool.get().and_then(Option::as_ref);
+        let on_worker = pool.is_some_and(|pool| pool.current_thread_index().is_some());
+        self.observer.as_deref().filter(|_| !on_worker)
+    }
+}
+
+/// Locks state that stays valid even if another thread panicked while holding it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        sync::Arc,
+        thread::{self, ThreadId},
+    };
+
+    use super::*;
+
+    struct Recorder {
+        heard: Arc<Mutex<Vec<ThreadId>>>,
+        cancel_after: usize,
+    }
+
+    impl Observer for Recorder {
+        fn warning(&self, _: &str) {
+            lock(&self.heard).push(thread::current().id());
+        }
+
+        fn cancelled(&self) -> bool {
+            lock(&self.heard).len() >= self.cancel_after
+        }
+    }
+
+    fn recorded(cancel_after: usize) -> (Result<Vec<()>>, Vec<ThreadId>) {
+        let heard = Arc::default();
+        let context = Context::new().with_threads(4).with_observer(Recorder {
+            heard: Arc::clone(&heard),
+            cancel_after,
+        });
+        let result = context.map(200, |_| {
+            thread::yield_now();
+            context.warn("note");
+            Ok(())
+        });
+        (result, lock(&heard).clone())
+    }
+
+    #[test]
+    fn every_warning_reaches_the_calling_thread() {
+        let (result, heard) = recorded(usize::MAX);
+        assert!(result.is_ok());
+        assert_eq!(heard, vec![thread::current().id(); 200]);
+    }
+
+    #[test]
+    fn cancelling_fails_the_map() {
+        assert_eq!(recorded(5).0.unwrap_err().kind(), ErrorKind::Cancelled);
+    }
+
+    #[test]
+    fn the_first_failing_item_gives_the_error() {
+        let context = Context::new().with_threads(3);
+        let result = context.map(100, |i| if i < 40 { Ok(()) } else { Err(Error::input(i)) });
+        assert_eq!(result.unwrap_err().to_string(), "40");
+    }
+}

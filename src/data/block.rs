@@ -1,0 +1,168 @@
+//! Runs of sites with their calls, and the streams that carry them from a reader to a store.
+
+use super::{FIRST_COLUMNS, PackedRows, Site, Sites, bit, set_bit};
+use crate::{Context, Result, error::bail};
+
+/// Genotype calls as four planes of bits, each with a row a site and two columns a sample.
+///
+/// The planes are packed rows in a [`Block`], dense rows in a window, and one row in a [`Record`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Calls<Plane> {
+    /// Set where the haplotype has the site's ALT allele.
+    pub alleles: Plane,
+    /// Set where the haplotype's allele is not known.
+    pub missing: Plane,
+    /// Set in a sample's first column where its two columns differ and their order is not known.
+    pub unphased: Plane,
+    /// Set in a sample's first column where it has one haplotype. The second column is then zero.
+    pub haploid: Plane,
+}
+
+impl<Plane> Calls<Plane> {
+    /// Makes each plane with `make`.
+    pub fn try_new(mut make: impl FnMut() -> Result<Plane>) -> Result<Self> {
+        Ok(Self { alleles: make()?, missing: make()?, unphased: make()?, haploid: make()? })
+    }
+
+    /// The planes in their saved order.
+    pub fn planes(&self) -> [&Plane; 4] {
+        [&self.alleles, &self.missing, &self.unphased, &self.haploid]
+    }
+
+    /// The planes in their saved order, to change.
+    pub fn planes_mut(&mut self) -> [&mut Plane; 4] {
+        [&mut self.alleles, &mut self.missing, &mut self.unphased, &mut self.haploid]
+    }
+
+    fn from_planes([alleles, missing, unphased, haploid]: [Plane; 4]) -> Self {
+        Self { alleles, missing, unphased, haploid }
+    }
+}
+
+/// Consecutive sites of one chromosome with their calls.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Block {
+    /// The sites.
+    pub sites: Sites,
+    /// One row for each site.
+    pub calls: Calls<PackedRows>,
+}
+
+impl Block {
+    /// An empty block for calls of `columns` haplotypes.
+    pub fn new(columns: usize) -> Self {
+        let calls = Calls::from_planes([(); 4].map(|()| PackedRows::new(columns)));
+        Self { sites: Sites::default(), calls }
+    }
+
+    /// Appends one site of `other`.
+    pub fn push_from(&mut self, other: &Self, row: usize) {
+        self.sites.push(other.sites.get(row));
+        for (to, from) in self.calls.planes_mut().into_iter().zip(other.calls.planes()) {
+            to.push_from(from, row);
+        }
+    }
+
+    /// A copy with only these haplotype columns.
+    #[must_use]
+    pub fn select_columns(&self, columns: &[usize]) -> Self {
+        let planes = self.calls.planes().map(|plane| plane.select_columns(columns));
+        Self { sites: self.sites.clone(), calls: Calls::from_planes(planes) }
+    }
+}
+
+/// The calls of one record while a reader gathers them.
+pub struct Record {
+    /// The planes of the first ALT allele. A reader may fill whole words of them directly.
+    pub calls: Calls<Vec<u64>>,
+    /// The carriers of each further ALT allele.
+    further: Vec<Vec<u64>>,
+    alternates: usize,
+}
+
+impl Record {
+    /// The most ALT alleles that a record may have.
+    pub const MAX_ALTERNATES: usize = 4096;
+
+    /// Space for the calls of `samples` samples.
+    pub fn new(samples: usize) -> Self {
+        let planes = [(); 4].map(|()| vec![0; samples.div_ceil(32)]);
+        Self { calls: Calls::from_planes(planes), further: Vec::new(), alternates: 0 }
+    }
+
+    /// Clears the calls, for a record with this many ALT alleles.
+    pub fn begin(&mut self, alternates: usize) -> Result<()> {
+        if alternates > Self::MAX_ALTERNATES {
+            bail!("{alternates} ALT alleles are more than the limit of {}", Self::MAX_ALTERNATES);
+        }
+        self.calls.planes_mut().into_iter().for_each(|plane| plane.fill(0));
+        self.further.clear();
+        let words = self.calls.alleles.len();
+        self.further.resize_with(alternates.saturating_sub(1), || vec![0; words]);
+        self.alternates = alternates;
+        Ok(())
+    }
+
+    /// Records a call of one or two allele numbers, where 0 is REF and `None` is missing.
+    #[inline]
+    pub fn set(&mut self, sample: usize, alleles: &[Option<usize>], phased: bool) -> Result<()> {
+        match alleles {
+            [_] => set_bit(&mut self.calls.haploid, 2 * sample, true),
+            [a, b] => set_bit(&mut self.calls.unphased, 2 * sample, !phased && a != b),
+            _ => bail!("only haploid and diploid calls are supported"),
+        }
+        for (column, &allele) in (2 * sample..).zip(alleles) {
+            let plane = match allele {
+                Some(0) => continue,
+                Some(number) if number > self.alternates => {
+                    bail!("allele {number} is called, but ALT lists {}", self.alternates)
+                }
+                Some(1) => &mut self.calls.alleles,
+                Some(number) => &mut self.further[number - 2],
+                None => &mut self.calls.missing,
+            };
+            set_bit(plane, column, true);
+        }
+        Ok(())
+    }
+
+    /// Marks every heterozygous call as unphased.
+    pub fn forget_phase(&mut self) {
+        let Calls { alleles, missing, unphased, haploid } = &mut self.calls;
+        for plane in self.further.iter().chain([&*alleles, &*missing]) {
+            for ((unphased, word), haploid) in unphased.iter_mut().zip(plane).zip(&*haploid) {
+                *unphased |= (word ^ word >> 1) & FIRST_COLUMNS & !haploid;
+            }
+        }
+    }
+
+    /// Whether a sample's call has one allele.
+    pub fn is_haploid(&self, sample: usize) -> bool {
+        bit(&self.calls.haploid, 2 * sample)
+    }
+
+    /// Appends the record to `block`, one site for each allele in the comma-separated `site.alternate`.
+    #[inline(always)] // So that packing uses the caller's SIMD level.
+    pub fn finish(&self, site: Site, block: &mut Block) {
+        let carriers = std::iter::once(&self.calls.alleles).chain(&self.further);
+        for (index, (alternate, carriers)) in site.alternate.split(',').zip(carriers).enumerate() {
+            block.sites.push(Site { alternate, continues_record: index > 0, ..site });
+            block.calls.alleles.push(carriers);
+            block.calls.missing.push(&self.calls.missing);
+            block.calls.unphased.push(&self.calls.unphased);
+            block.calls.haploid.push(&self.calls.haploid);
+        }
+    }
+}
+
+/// Receives blocks with their chromosome's name.
+pub type BlockSink<'a> = dyn FnMut(&str, &Block) -> Result<()> + 'a;
+
+/// Genotypes that can be read from start to end: a file, a matrix or a store.
+pub trait Source {
+    /// The names of the samples.
+    fn samples(&self) -> &[String];
+
+    /// Hands every block to `sink`, in the order of the source.
+    fn read(&mut self, sink: &mut BlockSink, context: &Context) -> Result<()>;
+}

@@ -1,0 +1,140 @@
+//! Genotypes as they were typed: phased or not, with missing calls, of any ploidy.
+
+use std::{collections::HashSet, sync::Arc};
+
+use super::{
+    Block, BlockSink, Chunks, Source, Storage, region::chromosome_key, same_chromosome,
+    store::ChunkWriter,
+};
+use crate::{Context, Result, error::bail};
+
+const MAX_SAMPLES: usize = 10_000_000;
+
+/// The typed sites of one chromosome.
+#[derive(Clone)]
+pub struct Chromosome {
+    /// The name, as the source spells it.
+    pub name: String,
+    /// The sites and calls.
+    pub chunks: Chunks,
+}
+
+/// Samples to predict, or the truth to compare predictions with.
+#[derive(Clone)]
+pub struct Genotypes {
+    samples: Vec<String>,
+    chromosomes: Vec<Chromosome>,
+}
+
+impl Genotypes {
+    /// Reads all of `source` into `storage`, which is a `Vec::new()` for memory.
+    pub fn read(
+        source: &mut dyn Source,
+        mut storage: impl Storage,
+        context: &Context,
+    ) -> Result<Self> {
+        let samples = source.samples().to_vec();
+        let mut open: Option<(String, ChunkWriter)> = None;
+        let mut closed = Vec::new();
+        read_checked(source, context, &mut |chrom, block| {
+            if let Some((name, writer)) = open.take_if(|open| !same_chromosome(&open.0, chrom)) {
+                closed.push((name, writer.finish(&mut storage)?));
+            }
+            let start = || (chrom.to_owned(), ChunkWriter::new(2 * samples.len()));
+            let (_, writer) = open.get_or_insert_with(start);
+            (0..block.sites.len()).try_for_each(|row| writer.push(&mut storage, block, row))
+        })?;
+        if let Some((name, writer)) = open {
+            closed.push((name, writer.finish(&mut storage)?));
+        }
+        let storage: Arc<dyn Storage> = Arc::new(storage);
+        let chromosomes = closed.into_iter().map(|(name, (columns, index))| {
+            let storage = Arc::clone(&storage);
+            Chromosome { name, chunks: Chunks { storage, index, columns } }
+        });
+        Ok(Self { chromosomes: chromosomes.collect(), samples })
+    }
+
+    /// The names of the samples.
+    pub fn samples(&self) -> &[String] {
+        &self.samples
+    }
+
+    /// The chromosomes, in the order of the source.
+    pub fn chromosomes(&self) -> &[Chromosome] {
+        &self.chromosomes
+    }
+
+    /// The chromosome of this name, however it is spelled.
+    pub fn chromosome(&self, name: &str) -> Option<&Chromosome> {
+        self.chromosomes.iter().find(|chromosome| same_chromosome(&chromosome.name, name))
+    }
+}
+
+impl Source for &Genotypes {
+    fn samples(&self) -> &[String] {
+        &self.samples
+    }
+
+    fn read(&mut self, sink: &mut BlockSink, context: &Context) -> Result<()> {
+        for Chromosome { name, chunks } in &self.chromosomes {
+            for chunk in chunks.index() {
+                context.check()?;
+                sink(name, &chunks.block(chunk)?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn check_sample_count(count: usize) -> Result<()> {
+    match count {
+        0 => bail!("there are no samples"),
+        1..=MAX_SAMPLES => Ok(()),
+        _ => bail!("{count} samples are more than the limit of {MAX_SAMPLES}"),
+    }
+}
+
+/// Reads a source, and fails unless its samples are distinct and it has sites, all in order.
+pub(super) fn read_checked(
+    source: &mut dyn Source,
+    context: &Context,
+    sink: &mut BlockSink,
+) -> Result<()> {
+    check_sample_count(source.samples().len())?;
+    let mut names = HashSet::new();
+    for name in source.samples() {
+        if name.is_empty() || name.contains(char::is_control) {
+            bail!("the sample name {name:?} is empty or holds a control character; rename it");
+        }
+        if !names.insert(name) {
+            bail!("the sample name {name} is repeated; give each sample its own name");
+        }
+    }
+    const REMEDY: &str = "sort the sites, for example with bcftools sort";
+    let mut seen = HashSet::new();
+    let (mut current, mut last_bp) = (String::new(), 0);
+    let mut checked = |chrom: &str, block: &Block| {
+        if block.sites.is_empty() {
+            return Ok(());
+        }
+        if seen.is_empty() || !same_chromosome(chrom, &current) {
+            if !seen.insert(chromosome_key(chrom)) {
+                bail!("the sites are not sorted: chromosome {chrom} returns after {current}; {REMEDY}");
+            }
+            (current, last_bp) = (chrom.to_owned(), 0);
+        }
+        for &position in block.sites.positions_bp() {
+            if position < last_bp {
+                bail!("the sites are not sorted: {chrom}:{position} follows {chrom}:{last_bp}; {REMEDY}");
+            }
+            last_bp = position;
+        }
+        sink(&current, block)
+    };
+    source.read(&mut checked, context)?;
+    if seen.is_empty() {
+        bail!("there are no sites");
+    }
+    Ok(())
+}

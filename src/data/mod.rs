@@ -1,0 +1,26 @@
+//! The data that methods work on. Nothing here knows a file format or a method.
+
+mod bits;
+mod block;
+mod genotypes;
+mod map;
+mod matrix;
+mod packed;
+mod panel;
+mod region;
+mod sites;
+mod store;
+mod table;
+
+pub use bits::{BitMatrix, FIRST_COLUMNS, bit, fill_ones, ones, set_bit};
+pub use block::{Block, BlockSink, Calls, Record, Source};
+pub use genotypes::{Chromosome, Genotypes};
+pub use map::{Curve, GeneticMap};
+pub use matrix::{Allele, MatrixSource, SiteList};
+pub use packed::{PackedRows, Row};
+pub use panel::{Contig, Panel, Window};
+pub use region::{Region, same_chromosome};
+pub use sites::{MAX_POSITION_BP, Site, Sites};
+pub use store::{Chunk, Chunks, Extent, Storage};
+pub(crate) use store::{damaged, read_blob, write_blob};
+pub use table::{Column, Table};

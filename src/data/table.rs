@@ -1,0 +1,93 @@
+//! Tables of named, typed columns: the one view of every result.
+
+use super::Site;
+
+/// The values of one column.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Column {
+    /// Whole numbers.
+    Integer(Vec<i64>),
+    /// Real numbers; NaN is missing.
+    Real(Vec<f64>),
+    /// Text.
+    Text(Vec<String>),
+}
+
+impl Column {
+    fn len(&self) -> usize {
+        match self {
+            Self::Integer(values) => values.len(),
+            Self::Real(values) => values.len(),
+            Self::Text(values) => values.len(),
+        }
+    }
+}
+
+/// Named columns of one length.
+///
+/// ```
+/// use hapweave::Table;
+/// let table = Table::new().text("model", ["ls-het"]).real("bits", [51.4]);
+/// assert_eq!((table.rows(), table.columns().len()), (1, 2));
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table {
+    columns: Vec<(String, Column)>,
+}
+
+impl Table {
+    /// A table with no columns.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Appends a column of whole numbers.
+    #[must_use]
+    pub fn integer<T: TryInto<i64>>(self, name: &str, values: impl IntoIterator<Item = T>) -> Self {
+        let values = values.into_iter().map(|value| value.try_into().unwrap_or(i64::MAX));
+        self.with(name, Column::Integer(values.collect()))
+    }
+
+    /// Appends a column of real numbers.
+    #[must_use]
+    pub fn real(self, name: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        self.with(name, Column::Real(values.into_iter().collect()))
+    }
+
+    /// Appends a column of text.
+    #[must_use]
+    pub fn text<T: ToString>(self, name: &str, values: impl IntoIterator<Item = T>) -> Self {
+        let values = values.into_iter().map(|value| value.to_string());
+        self.with(name, Column::Text(values.collect()))
+    }
+
+    /// Appends the columns `chrom`, `pos`, `id`, `ref` and `alt`.
+    #[must_use]
+    pub fn sites<'a>(self, sites: impl Iterator<Item = (&'a str, Site<'a>)> + Clone) -> Self {
+        self.text("chrom", sites.clone().map(|(chrom, _)| chrom))
+            .integer("pos", sites.clone().map(|(_, site)| site.position_bp))
+            .text("id", sites.clone().map(|(_, site)| site.id))
+            .text("ref", sites.clone().map(|(_, site)| site.reference))
+            .text("alt", sites.map(|(_, site)| site.alternate))
+    }
+
+    fn with(mut self, name: &str, column: Column) -> Self {
+        self.columns.push((name.to_owned(), column));
+        self
+    }
+
+    /// The number of rows, which is the length of the shortest column.
+    pub fn rows(&self) -> usize {
+        self.columns.iter().map(|(_, column)| column.len()).min().unwrap_or(0)
+    }
+
+    /// The columns with their names, in order.
+    pub fn columns(&self) -> &[(String, Column)] {
+        &self.columns
+    }
+
+    /// The column of this name.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|(own, _)| own == name).map(|(_, column)| column)
+    }
+}

@@ -1,0 +1,99 @@
+//! The one error type, with a kind that callers can branch on.
+
+use std::{collections::TryReserveError, fmt::Display, io};
+
+/// What went wrong, in the terms that decide an exit status or a C status code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument or parameter is wrong.
+    Usage,
+    /// The data are malformed or do not fit together.
+    Input,
+    /// The operating system refused a read or a write.
+    Io,
+    /// The reader of our output went away.
+    ClosedPipe,
+    /// The host asked to stop.
+    Cancelled,
+    /// The input needs more memory than there is.
+    OutOfMemory,
+}
+
+/// A failure, with a message that names its place, its cause and what to do.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The result of any fallible hapweave call.
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// An error of any kind.
+    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
+        let message = message.to_string();
+        Self { kind, message }
+    }
+
+    /// An error in an argument or parameter.
+    pub fn usage(message: impl Display) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    /// An error in the data.
+    pub fn input(message: impl Display) -> Self {
+        Self::new(ErrorKind::Input, message)
+    }
+
+    /// The class of this error.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Puts a place, such as a file or a line, in front of the message.
+    #[must_use]
+    pub fn at(self, place: impl Display) -> Self {
+        match self.kind {
+            ErrorKind::Cancelled => self,
+            kind => Self::new(kind, format!("{place}: {}", self.message)),
+        }
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::UnexpectedEof => {
+                Self::input("the file is truncated; copy or download it again")
+            }
+            io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => {
+                Self::input(format!("the file is damaged ({error})"))
+            }
+            io::ErrorKind::BrokenPipe => Self::new(ErrorKind::ClosedPipe, error),
+            _ => Self::new(ErrorKind::Io, error),
+        }
+    }
+}
+
+impl From<TryReserveError> for Error {
+    fn from(_: TryReserveError) -> Self {
+        Self::new(ErrorKind::OutOfMemory, "not enough memory for this input")
+    }
+}
+
+/// A vector whose length the input sets, so that failing to allocate it does not abort the host.
+pub(crate) fn try_filled<T: Clone>(value: T, length: usize) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(length)?;
+    vector.resize(length, value);
+    Ok(vector)
+}
+
+/// Returns an input error with a formatted message.
+macro_rules! bail {
+    ($($message:tt)*) => { return Err($crate::Error::input(format!($($message)*))) };
+}
+pub(crate) use bail;

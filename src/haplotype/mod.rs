@@ -1,0 +1,184 @@
+//! Probability models of haplotypes.
+//!
+//! A [`HaplotypeMethod`] fits or loads a [`HaplotypeModel`] for each contig of a panel. The
+//! required methods take and return flat arrays for many sites and haplotypes at once, so a
+//! function table in C can stand behind them. Tagging and prediction need nothing more.
+
+mod generic;
+pub mod li_stephens;
+
+use std::ops::Range;
+
+use ndarray::Array2;
+
+pub(crate) use generic::GenericImputer;
+
+use crate::{
+    Context, Error, Parameter, Params, Result,
+    data::{BitMatrix, Block, Calls, Contig, Window},
+    params::parameters,
+};
+
+/// A kind of haplotype model.
+pub trait HaplotypeMethod: Send + Sync {
+    /// The name that selects it, and that model files record.
+    fn name(&self) -> &str;
+
+    /// One line on what it is.
+    fn summary(&self) -> &str;
+
+    /// The parameters of [`fit`](Self::fit).
+    fn parameters(&self) -> Vec<Parameter>;
+
+    /// The layout of the bytes that its models save.
+    fn revision(&self) -> u32;
+
+    /// Fits a model to one contig.
+    fn fit(&self, contig: &Contig, params: &Params, context: &Context) -> Result<Box<dyn HaplotypeModel>>;
+
+    /// Restores a model from the bytes that it saved under `revision`.
+    fn load(&self, state: &[u8], revision: u32) -> Result<Box<dyn HaplotypeModel>>;
+
+    /// A model that imputes this contig exactly as the fitted one would, if there is one that needs
+    /// no fitting.
+    fn unfitted_imputer(&self, _contig: &Contig, _options: &ImputeOptions) -> Option<Box<dyn HaplotypeModel>> {
+        None
+    }
+}
+
+/// Alleles of some haplotypes at some of a window's sites.
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    /// The observed sites, as rising indices into the window.
+    pub sites: Vec<usize>,
+    /// One row for each observed site and one column a haplotype.
+    pub alleles: BitMatrix,
+    /// Set where an allele is not known after all.
+    pub missing: BitMatrix,
+}
+
+impl Observed {
+    /// Observations with no missing allele.
+    pub fn complete(sites: Vec<usize>, alleles: BitMatrix) -> Result<Self> {
+        let missing = BitMatrix::zeros(alleles.rows(), alleles.columns())?;
+        Ok(Self { sites, alleles, missing })
+    }
+
+    /// The number of haplotypes.
+    pub fn haplotypes(&self) -> usize {
+        self.alleles.columns()
+    }
+
+    /// The allele of a haplotype at the observed site `index`.
+    #[inline]
+    pub fn get(&self, index: usize, haplotype: usize) -> Option<bool> {
+        (!self.missing.get(index, haplotype)).then(|| self.alleles.get(index, haplotype))
+    }
+
+    /// Fails unless the observations and the `wanted` sites fit `window`.
+    pub fn check(&self, window: &Window, wanted: &Range<usize>) -> Result<()> {
+        let shape = |matrix: &BitMatrix| (matrix.rows(), matrix.columns());
+        let fits = self.sites.is_sorted_by(|a, b| a < b)
+            && self.sites.last().is_none_or(|&last| last < window.rows.len())
+            && shape(&self.alleles) == (self.sites.len(), self.haplotypes())
+            && shape(&self.missing) == shape(&self.alleles)
+            && wanted.start <= wanted.end
+            && wanted.end <= window.rows.len();
+        fits.then_some(()).ok_or_else(|| Error::usage("the observations do not fit the window"))
+    }
+}
+
+/// A fitted model of one contig. It is immutable, and sites outside a window are summed over.
+pub trait HaplotypeModel: Send + Sync {
+    /// The model's own state, without the panel.
+    fn save(&self) -> Vec<u8>;
+
+    /// The natural logarithm of the probability of each haplotype's observed alleles.
+    fn log_likelihoods(&self, window: &Window, observed: &Observed, context: &Context) -> Result<Vec<f64>>;
+
+    /// The probability of the ALT allele given the observed ones, with one row for each `wanted`
+    /// site of the window and one column a haplotype.
+    fn posteriors(
+        &self,
+        window: &Window,
+        observed: &Observed,
+        wanted: Range<usize>,
+        context: &Context,
+    ) -> Result<Array2<f32>>;
+
+    /// Draws `count` haplotypes, one a column. Without `mutations`, a model leaves out the noise
+    /// that no other site could predict.
+    fn sample(&self, window: &Window, count: usize, mutations: bool, context: &Context) -> Result<BitMatrix>;
+
+    /// An imputer for targets typed at the contig's sites `typed`, if the model has a faster one
+    /// than the route through [`posteriors`](Self::posteriors).
+    fn imputer(
+        &self,
+        _contig: &Contig,
+        _typed: &[usize],
+        _options: &ImputeOptions,
+        _context: &Context,
+    ) -> Result<Option<Box<dyn Imputer + '_>>> {
+        Ok(None)
+    }
+}
+
+parameters! {
+    /// How a copying model imputes.
+    pub struct ImputeOptions {
+        /// Choose the recombination scale and mismatch rate for the typed sites; otherwise use the fitted ones.
+        calibrate: bool = true,
+        /// Templates that each target haplotype takes for every 16 typed sites of a large panel.
+        templates: usize = 32,
+        /// Templates that each haplotype of an unphased sample may copy while it is phased.
+        phasing_templates: usize = 64,
+        /// Phasings of an unphased sample whose predictions are averaged.
+        phasings: usize = 8,
+    }
+}
+
+/// The typed sites of one window of a prediction.
+pub struct TypedWindow {
+    /// The panel at the typed sites.
+    pub panel: Window,
+    /// The targets' calls there, in the panel's alleles. A haploid call fills both of its columns.
+    pub calls: Calls<BitMatrix>,
+    /// The typed sites around which dosages are wanted. The others give context.
+    pub core: Range<usize>,
+}
+
+/// Imputes the windows of one contig.
+pub trait Imputer: Sync {
+    /// Phases the samples of a window. A sample's result must not depend on the other samples.
+    fn phase<'a>(&'a self, window: &'a TypedWindow, context: &Context) -> Result<Box<dyn PhasedWindow + 'a>>;
+
+    /// The mean switch rate per cM and the mismatch rate in use, for a model that has them.
+    fn rates(&self) -> Option<(f64, f64)> {
+        None
+    }
+}
+
+/// Receives the ALT dosage of each target haplotype at one site of a block.
+pub type DosageSink<'a> = dyn FnMut(usize, &mut [f32]) -> Result<()> + 'a;
+
+/// A window whose samples are phased.
+pub trait PhasedWindow: Sync {
+    /// The window's calls in phase.
+    fn haplotypes(&self) -> &Observed;
+
+    /// Gets ready to give dosages in these gaps. Gap `g` holds the sites that come after exactly
+    /// `g` typed sites, or are the last of them.
+    fn prepare(&mut self, gaps: Range<usize>, context: &Context) -> Result<()>;
+
+    /// Gives dosages at `sites` of a block of the contig, in order. They lie in the prepared gaps.
+    /// The block begins at the contig's site `first_row`.
+    fn dosages(
+        &self,
+        contig: &Contig,
+        block: &Block,
+        first_row: usize,
+        sites: Range<usize>,
+        sink: &mut DosageSink,
+        context: &Context,
+    ) -> Result<()>;
+}

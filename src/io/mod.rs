@@ -1,0 +1,81 @@
+//! Files: bytes to data types and back. A path of `-` is standard input or output.
+
+mod input;
+mod map;
+mod output;
+mod storage;
+mod table;
+mod tags;
+mod text;
+mod variants;
+
+use std::{io::Write, path::Path};
+
+pub use map::read_map;
+pub use output::{Output, refuse_overwrite};
+pub use storage::{FileStorage, Spool};
+pub use table::{TableWriter, write_aligned};
+pub use tags::read_tags;
+pub use variants::{VariantWriter, WriteOptions};
+
+use crate::{
+    Context, Model, Registry, Result,
+    data::{Genotypes, Panel},
+};
+use input::Input;
+
+/// What a path given as a panel turns out to hold.
+pub enum PanelFile {
+    /// Haplotypes in VCF or BCF.
+    Haplotypes(Panel),
+    /// A file written by `fit`.
+    Model(Model),
+}
+
+/// Reads a phased VCF or BCF file, or `only` one chromosome of it.
+pub fn read_panel(path: &Path, only: Option<&str>, context: &Context) -> Result<Panel> {
+    at_file(path, || panel_from(Input::open(path)?, path, only, context))
+}
+
+/// Reads any VCF or BCF file, or `only` one chromosome of it.
+pub fn read_genotypes(path: &Path, only: Option<&str>, context: &Context) -> Result<Genotypes> {
+    at_file(path, || variants::read(Input::open(path)?, path, only, context, |source| Genotypes::read(source, Spool::new(), context)))
+}
+
+/// Opens a model file.
+pub fn read_model(path: &Path, registry: &Registry) -> Result<Model> {
+    model_from(at_file(path, || Input::open(path))?, path, registry)
+}
+
+/// Opens a model file, or else reads a panel as [`read_panel`] does.
+pub fn read_panel_or_model(path: &Path, only: Option<&str>, registry: &Registry, context: &Context) -> Result<PanelFile> {
+    let input = at_file(path, || Input::open(path))?;
+    if Model::is_model_file(input.start()) || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("hwm")) {
+        return model_from(input, path, registry).map(PanelFile::Model);
+    }
+    at_file(path, || panel_from(input, path, only, context)).map(PanelFile::Haplotypes)
+}
+
+/// Saves a model, first fitting whatever is not yet fitted.
+pub fn write_model(model: &Model, mut output: Output, context: &Context) -> Result<()> {
+    model.save(&mut output as &mut dyn Write, context)?;
+    output.commit()
+}
+
+fn panel_from(input: Input, path: &Path, only: Option<&str>, context: &Context) -> Result<Panel> {
+    variants::read(input, path, only, context, |source| Panel::read(source, Spool::new(), context))
+}
+
+fn model_from(input: Input, path: &Path, registry: &Registry) -> Result<Model> {
+    let storage = at_file(path, || FileStorage::from_input(input, path))?;
+    Model::open(storage, |name| registry.model(name))
+}
+
+/// Runs `work`, and puts the file's name in front of its error.
+fn at_file<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    work().map_err(|error| error.at(path.display()))
+}
+
+fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}

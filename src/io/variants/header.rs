@@ -1,0 +1,56 @@
+//! The header: sample names, and for BCF the numbers of contigs and of GT and PS.
+
+use rustc_hash::FxHashMap;
+
+use crate::{Result, error::bail};
+
+#[derive(Default)]
+pub struct Header {
+    pub samples: Vec<String>,
+    pub contigs: FxHashMap<usize, String>,
+    /// The dictionary of FILTER, INFO and FORMAT ids.
+    pub keys: FxHashMap<String, usize>,
+}
+
+impl Header {
+    pub fn new() -> Self {
+        Self { keys: FxHashMap::from_iter([("PASS".to_owned(), 0)]), ..Self::default() }
+    }
+
+    /// Takes in one line, and returns whether it is the last.
+    pub fn parse_line(&mut self, line: &[u8]) -> Result<bool> {
+        let text = String::from_utf8_lossy(line);
+        let text = text.trim();
+        if let Some(meta) = text.strip_prefix("##") {
+            self.define(meta);
+            return Ok(false);
+        }
+        let columns: Vec<_> = text.split('\t').collect();
+        if text.is_empty() || (text.starts_with('#') && !text.to_ascii_uppercase().starts_with("#CHROM")) {
+            return Ok(false);
+        } else if !text.starts_with('#') {
+            bail!("this is not a VCF or BCF file, or it lacks the #CHROM line above its records");
+        } else if columns.len() < 8 {
+            bail!("the #CHROM line is cut short or not separated by tabs");
+        } else if columns.len() < 10 {
+            bail!("the file has no samples; genotypes are needed");
+        } else if std::str::from_utf8(line).is_err() {
+            bail!("a sample name is not UTF-8; save the file in that encoding");
+        }
+        self.samples = columns[9..].iter().map(|&name| name.to_owned()).collect();
+        Ok(true)
+    }
+
+    /// Numbers an id by its IDX, or else by its order (BCF 2.2, section 6.2.1).
+    fn define(&mut self, meta: &str) {
+        let Some((kind, body)) = meta.strip_suffix('>').and_then(|meta| meta.split_once("=<")) else { return };
+        let Some(id) = body.split(',').find_map(|field| field.strip_prefix("ID=")) else { return };
+        let number = body.rsplit(',').find_map(|field| field.strip_prefix("IDX=")?.parse().ok());
+        if kind == "contig" {
+            self.contigs.insert(number.unwrap_or(self.contigs.len()), id.to_owned());
+        } else if ["FILTER", "INFO", "FORMAT"].contains(&kind) {
+            let next = self.keys.len();
+            self.keys.entry(id.to_owned()).or_insert(number.unwrap_or(next));
+        }
+    }
+}

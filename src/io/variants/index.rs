@@ -1,0 +1,119 @@
+//! Tabix and CSI indexes, to find a chromosome and beside compressed output.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use noodles_bgzf::VirtualPosition;
+use noodles_core::Position;
+use noodles_csi::{
+    BinningIndex,
+    binning_index::{
+        Indexer,
+        index::{
+            header::Builder as HeaderBuilder,
+            reference_sequence::{
+                bin::Chunk,
+                index::{BinnedIndex, LinearIndex},
+            },
+        },
+    },
+};
+
+use super::header::Header;
+use crate::{Context, Error, Result, data::same_chromosome, io::Output};
+
+const ENDINGS: [&str; 2] = ["csi", "tbi"];
+
+/// Tabix reaches 2²⁹. Records may end somewhat past their position.
+const TABIX_LAST_BP: u32 = (1 << 29) - (1 << 20);
+
+fn beside(data: &Path, ending: &str) -> PathBuf {
+    data.with_added_extension(ending)
+}
+
+/// Where an index says that a chromosome is.
+pub struct Entry {
+    pub path: PathBuf,
+    pub start: VirtualPosition,
+    pub records: u64,
+}
+
+pub fn warn_stale(index: &Path, context: &Context) {
+    context.warn(format!("the index {} is stale, so the whole file is read; index the file again", index.display()));
+}
+
+/// Looks a chromosome up in the index beside a file, unless that is missing or stale.
+pub fn find(data: &Path, chrom: &str, header: &Header, context: &Context) -> Option<Entry> {
+    let path = ENDINGS.iter().map(|ending| beside(data, ending)).find(|path| path.is_file())?;
+    let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
+    let index: Option<Box<dyn BinningIndex>> = match path.extension() {
+        _ if modified(&path) < modified(data) => None,
+        Some(ending) if ending == "csi" => noodles_csi::fs::read(&path).ok().map(|index| Box::new(index) as _),
+        _ => noodles_tabix::fs::read(&path).ok().map(|index| Box::new(index) as _),
+    };
+    let Some(index) = index else {
+        warn_stale(&path, context);
+        return None;
+    };
+    let number = match index.header() {
+        Some(names) => names.reference_sequence_names().iter().position(|name| same_chromosome(&name.to_string(), chrom))?,
+        None => *header.contigs.iter().find(|(_, name)| same_chromosome(name, chrom))?.0,
+    };
+    let metadata = index.reference_sequences().nth(number)?.metadata()?;
+    Some(Entry { start: metadata.start_position(), records: metadata.mapped_record_count(), path })
+}
+
+/// The index of a file that is being written.
+pub enum IndexWriter {
+    Tabix(Indexer<LinearIndex>),
+    Csi(Indexer<BinnedIndex>),
+}
+
+impl IndexWriter {
+    /// Tabix for VCF as far as it reaches, since more programs read it, and otherwise CSI.
+    pub fn new(chroms: &[&str], last_bp: u32, binary: bool) -> Self {
+        let names = || HeaderBuilder::vcf().set_reference_sequence_names(chroms.iter().map(|&chrom| chrom.into()).collect()).build();
+        let deep = || Indexer::new(14, 6).expect("six levels of bins are valid");
+        match (binary, last_bp <= TABIX_LAST_BP) {
+            (true, _) => Self::Csi(deep()),
+            (false, true) => Self::Tabix(Indexer::default().set_header(names())),
+            (false, false) => Self::Csi(deep().set_header(names())),
+        }
+    }
+
+    /// Adds a record of `length` reference bases that lies in the file at `bytes`.
+    pub fn add(&mut self, contig: usize, position_bp: u32, length: u32, bytes: [VirtualPosition; 2]) -> Result<()> {
+        let position = |offset: u32| Position::new(position_bp as usize + offset as usize).unwrap_or(Position::MIN);
+        let (place, chunk) = (Some((contig, position(0), position(length - 1), true)), Chunk::new(bytes[0], bytes[1]));
+        match self {
+            Self::Tabix(indexer) => indexer.add_record(place, chunk),
+            Self::Csi(indexer) => indexer.add_record(place, chunk),
+        }
+        .map_err(Error::input)
+    }
+
+    /// Completes `data` and its index, and removes any other index of its name, which would be stale.
+    pub fn commit(self, mut data: Output, contigs: usize) -> Result<()> {
+        // The index must not be older than the data.
+        std::io::Write::flush(&mut data)?;
+        let mut output = Output::create(&beside(data.path(), if let Self::Tabix(_) = self { "tbi" } else { "csi" }))?;
+        match self {
+            Self::Tabix(indexer) => {
+                let mut writer = noodles_tabix::io::Writer::new(&mut output);
+                writer.write_index(&indexer.build(contigs))?;
+                writer.into_inner().finish()?;
+            }
+            Self::Csi(indexer) => {
+                let mut writer = noodles_csi::io::Writer::new(&mut output);
+                writer.write_index(&indexer.build(contigs))?;
+                writer.into_inner().finish()?;
+            }
+        }
+        std::io::Write::flush(&mut output)?;
+        ENDINGS.iter().map(|ending| beside(data.path(), ending)).filter(|path| path.is_file()).try_for_each(fs::remove_file)?;
+        data.commit()?;
+        output.commit()
+    }
+}

@@ -1,0 +1,171 @@
+//! The model file, which `docs/formats.md` specifies.
+//!
+//! The structs here are the format. They change only with [`VERSION`], and older versions must
+//! still load.
+
+use std::{io::Write, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::Model;
+use crate::{
+    Context, Params, Result,
+    data::{Chunk, Chunks, Contig, Curve, Extent, MAX_POSITION_BP, Panel, Storage, damaged, read_blob, write_blob},
+    error::bail,
+    haplotype::HaplotypeMethod,
+};
+
+const MAGIC: [u8; 8] = *b"\x89HWMODEL";
+const VERSION: u32 = 1;
+
+/// The magic number, the version, the header's CRC-32 and the header's length.
+const PREAMBLE_BYTES: u64 = 24;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    method: String,
+    revision: u32,
+    params: Params,
+    samples: Vec<String>,
+    contigs: Vec<SavedContig>,
+}
+
+/// Blobs follow the header in the order in which it gives their lengths.
+#[derive(Serialize, Deserialize)]
+struct SavedContig {
+    chrom: String,
+    haploid_samples: Vec<usize>,
+    state_bytes: u64,
+    map_bytes: Option<u64>,
+    chunks: Vec<SavedChunk>,
+}
+
+/// The number of sites, the first and last position, and the lengths of the two blobs.
+#[derive(Serialize, Deserialize)]
+struct SavedChunk(u32, u32, u32, u64, u64);
+
+impl Model {
+    /// Whether a file that starts with these bytes is a model file.
+    pub fn is_model_file(start: &[u8]) -> bool {
+        start.starts_with(&MAGIC)
+    }
+
+    /// Writes the model with its panel, first fitting whatever is not yet fitted.
+    pub fn save(&self, out: &mut dyn Write, context: &Context) -> Result<()> {
+        let mut contigs = Vec::new();
+        let mut leading_blobs = Vec::new();
+        for (index, contig) in self.panel.contigs().iter().enumerate() {
+            let mut blobs = Vec::new();
+            let state = write_blob(&mut blobs, &self.fitted(index, context)?.save())?;
+            let map = contig.map.as_ref().map(|map| write_blob(&mut blobs, &map.encode())).transpose()?;
+            let saved = |c: &Chunk| SavedChunk(c.rows.len() as u32, c.range_bp.start, c.range_bp.end - 1, c.sites.length, c.calls.length);
+            contigs.push(SavedContig {
+                chrom: contig.chrom.clone(),
+                haploid_samples: contig.haploid_samples.clone(),
+                state_bytes: state.length,
+                map_bytes: map.map(|map| map.length),
+                chunks: contig.chunks.index().iter().map(saved).collect(),
+            });
+            leading_blobs.push(blobs);
+        }
+        let header = Header {
+            method: self.method.name().to_owned(),
+            revision: self.method.revision(),
+            params: self.params.clone(),
+            samples: self.panel.samples().to_vec(),
+            contigs,
+        };
+        let header = serde_json::to_vec(&header).map_err(std::io::Error::from)?;
+        let (checksum, length) = (crc32fast::hash(&header), header.len() as u64);
+        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes(), &checksum.to_le_bytes(), &length.to_le_bytes(), &header].concat())?;
+
+        context.stage("saving", self.panel.contigs().iter().map(|contig| contig.chunks.rows() as u64).sum());
+        for (contig, blobs) in self.panel.contigs().iter().zip(leading_blobs) {
+            out.write_all(&blobs)?;
+            for chunk in contig.chunks.index() {
+                out.write_all(&chunk.sites.read_checked(&*contig.chunks.storage)?)?;
+                out.write_all(&chunk.calls.read_checked(&*contig.chunks.storage)?)?;
+                context.advance(chunk.rows.len() as u64)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Opens a saved model, and finds its method by name with `find_method`.
+    ///
+    /// This reads the header and the maps. Every other part is read, and its checksum tested, when
+    /// it is used.
+    pub fn open(storage: impl Storage, find_method: impl FnOnce(&str) -> Result<Arc<dyn HaplotypeMethod>>) -> Result<Self> {
+        let storage: Arc<dyn Storage> = Arc::new(storage);
+        let (header, start) = read_header(&*storage).map_err(|error| storage.blame(error))?;
+        let method = find_method(&header.method).map_err(|error| storage.blame(crate::Error::input(error)))?;
+        if header.revision > method.revision() {
+            return Err(storage.blame(newer(&format!("{} revision {}", header.method, header.revision))));
+        }
+
+        let mut end = start;
+        let mut next = |length: u64| {
+            let offset = end;
+            end = end.saturating_add(length);
+            Extent { offset, length }
+        };
+        let (mut contigs, mut states, mut maps) = (Vec::new(), Vec::new(), Vec::new());
+        for saved in header.contigs {
+            states.push(next(saved.state_bytes));
+            maps.push(saved.map_bytes.map(&mut next));
+            let mut rows = 0..0;
+            let chunk = |&SavedChunk(sites, first_bp, last_bp, sites_bytes, calls_bytes): &SavedChunk| {
+                rows = rows.end..rows.end + sites as usize;
+                Chunk { rows: rows.clone(), range_bp: first_bp..last_bp + 1, sites: next(sites_bytes), calls: next(calls_bytes) }
+            };
+            let chunks = Chunks {
+                storage: Arc::clone(&storage),
+                index: saved.chunks.iter().map(chunk).collect(),
+                columns: 2 * header.samples.len() - saved.haploid_samples.len(),
+            };
+            contigs.push(Contig { chrom: saved.chrom, chunks, haploid_samples: saved.haploid_samples, map: None });
+        }
+        Extent { offset: end, length: 0 }.read(&*storage).map_err(|error| storage.blame(error))?;
+        if end < storage.size() {
+            return Err(storage.blame(damaged("it goes on past its end")));
+        }
+        for (contig, map) in contigs.iter_mut().zip(maps) {
+            contig.map = map.map(|map| read_blob(&*storage, map, Curve::decode)).transpose()?;
+        }
+        let model = Self::new(Panel { samples: header.samples, contigs }, method, &header.params);
+        Ok(Self { saved: Some((header.revision, states)), ..model })
+    }
+}
+
+fn newer(what: &str) -> crate::Error {
+    crate::Error::input(format!("the model file has {what}, which is damaged or newer than this hapweave; upgrade, or run fit again"))
+}
+
+/// Returns the header, and where the blobs start.
+fn read_header(storage: &dyn Storage) -> Result<(Header, u64)> {
+    if !Model::is_model_file(&Extent { offset: 0, length: storage.size().min(8) }.read(storage)?) {
+        bail!("this is not a hapweave model file");
+    }
+    let preamble = Extent { offset: 8, length: PREAMBLE_BYTES - 8 }.read(storage)?;
+    let number = |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
+    let (version, checksum, length) = (number(&preamble[..4]), number(&preamble[4..8]), number(&preamble[8..]));
+    if version != u64::from(VERSION) {
+        return Err(newer(&format!("format version {version}")));
+    }
+    let json = Extent { offset: PREAMBLE_BYTES, length }.read(storage)?;
+    if u64::from(crc32fast::hash(&json)) != checksum {
+        return Err(damaged("the header's checksum does not match"));
+    }
+    let header: Header = serde_json::from_slice(&json).map_err(damaged)?;
+    let consistent = |contig: &SavedContig| {
+        !contig.chunks.is_empty()
+            && contig.chunks.iter().all(|chunk| chunk.0 > 0 && chunk.1 <= chunk.2 && chunk.2 <= MAX_POSITION_BP)
+            && contig.chunks.is_sorted_by(|a, b| a.2 < b.1)
+            && contig.haploid_samples.is_sorted_by(|a, b| a < b)
+            && contig.haploid_samples.last().is_none_or(|&last| last < header.samples.len())
+    };
+    if header.samples.is_empty() || header.contigs.is_empty() || !header.contigs.iter().all(consistent) {
+        return Err(damaged("the index is inconsistent"));
+    }
+    Ok((header, PREAMBLE_BYTES + length))
+}

@@ -1,0 +1,301 @@
+//! Matching of the targets' sites to the panel's, by position and alleles.
+
+use std::ops::Range;
+
+use super::strand;
+use crate::{
+    Context, Result,
+    data::{BitMatrix, Calls, Chromosome, Contig, FIRST_COLUMNS, Genotypes, Panel, Site, Sites, fill_ones, same_chromosome},
+    error::bail,
+};
+
+/// Positions that coincide by chance between two builds have agreeing alleles about half the time,
+/// since any two transitions agree on one strand or the other.
+const LEAST_AGREEING_SHARE: f64 = 2.0 / 3.0;
+
+/// Of the sites that could have matched, even two unlike arrays share more than this.
+const LEAST_MATCHED_SHARE: f64 = 0.03;
+
+/// What became of one of the targets' sites.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "`meaning` describes each")]
+pub enum SiteClass {
+    Matched,
+    Swapped,
+    Flipped,
+    FlippedSwapped,
+    AmbiguousKept,
+    AmbiguousConfirmed,
+    AmbiguousFlipped,
+    AmbiguousLeftOut,
+    Repeated,
+    OtherAlleles,
+    TargetOnly,
+}
+
+impl SiteClass {
+    /// Every class.
+    pub const ALL: [Self; 11] = [
+        Self::Matched,
+        Self::Swapped,
+        Self::Flipped,
+        Self::FlippedSwapped,
+        Self::AmbiguousKept,
+        Self::AmbiguousConfirmed,
+        Self::AmbiguousFlipped,
+        Self::AmbiguousLeftOut,
+        Self::Repeated,
+        Self::OtherAlleles,
+        Self::TargetOnly,
+    ];
+
+    /// The name in tables.
+    pub fn name(self) -> &'static str {
+        self.describe().0
+    }
+
+    /// What the class is, and what is done with it.
+    pub fn meaning(self) -> &'static str {
+        self.describe().1
+    }
+
+    fn describe(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Matched => ("matched", "same alleles as the panel"),
+            Self::Swapped => ("swapped", "REF and ALT exchanged; put right"),
+            Self::Flipped => ("flipped", "on the other strand; put right"),
+            Self::FlippedSwapped => ("flipped_swapped", "on the other strand with REF and ALT exchanged; put right"),
+            Self::AmbiguousKept => ("ambiguous_kept", "A/T or C/G with no flip at any other site; strand kept"),
+            Self::AmbiguousConfirmed => ("ambiguous_confirmed", "A/T or C/G that LD puts on the panel's strand"),
+            Self::AmbiguousFlipped => ("ambiguous_flipped", "A/T or C/G that LD puts on the other strand; put right"),
+            Self::AmbiguousLeftOut => ("ambiguous_left_out", "A/T or C/G whose strand LD cannot settle; left out and imputed"),
+            Self::Repeated => ("repeated", "a second record of a matched site; left out"),
+            Self::OtherAlleles => ("other_alleles", "the panel has other alleles at this position; passed on"),
+            Self::TargetOnly => ("target_only", "the panel lacks this position; passed on"),
+        }
+    }
+
+    /// Whether the site's calls are neither used nor passed on.
+    pub fn is_left_out(self) -> bool {
+        matches!(self, Self::AmbiguousLeftOut | Self::Repeated)
+    }
+
+    /// Whether the site goes to the output as a record of its own.
+    pub(super) fn passes_through(self) -> bool {
+        self >= Self::OtherAlleles
+    }
+}
+
+/// A site that both the panel and the targets have.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pair {
+    pub panel_row: usize,
+    pub target_row: usize,
+    /// Whether the targets' ALT allele is the panel's REF.
+    pub inverted: bool,
+}
+
+/// How one of the targets' chromosomes meets the panel.
+pub(crate) struct ChromosomeMatch {
+    /// The name in the panel, or else in the targets.
+    pub chrom: String,
+    pub target: Chromosome,
+    pub sites: Sites,
+    pub classes: Vec<SiteClass>,
+    /// Each contig that has typed sites, with those in the panel's order.
+    pub contigs: Vec<(usize, Vec<Pair>)>,
+}
+
+/// Matches the targets' chromosomes, or `only` one. They come in the panel's order, then the rest.
+pub(crate) fn match_sites(panel: &Panel, targets: &Genotypes, only: Option<&str>, context: &Context) -> Result<Vec<ChromosomeMatch>> {
+    let mut chromosomes: Vec<_> = targets.chromosomes().iter().collect();
+    chromosomes.retain(|target| only.is_none_or(|only| same_chromosome(only, &target.name)));
+    let place = |target: &Chromosome| panel.contigs().iter().position(|contig| same_chromosome(&contig.chrom, &target.name));
+    chromosomes.sort_by_cached_key(|target| place(target).unwrap_or(usize::MAX));
+    if let (Some(only), []) = (only, &chromosomes[..]) {
+        bail!("the targets have no sites on chromosome {only}; their first is {}", targets.chromosomes()[0].name);
+    }
+    context.stage("matching", 0);
+    let mut could_match = 0;
+    let mut matches = Vec::new();
+    for target in chromosomes {
+        let sites = target.chunks.all_sites()?;
+        let mut matched = ChromosomeMatch {
+            chrom: place(target).map_or(&target.name, |index| &panel.contigs()[index].chrom).clone(),
+            target: target.clone(),
+            classes: vec![SiteClass::TargetOnly; sites.len()],
+            sites,
+            contigs: Vec::new(),
+        };
+        for (index, contig) in panel.contigs().iter().enumerate().filter(|(_, c)| same_chromosome(&c.chrom, &target.name)) {
+            could_match += matched.add_contig(index, contig, context)?;
+        }
+        matches.push(matched);
+    }
+    // A region on a chromosome that only the targets have is passed on, as in a whole run.
+    if only.is_none() || matches.iter().any(|matched| place(&matched.target).is_some()) {
+        check_builds(panel, &matches, could_match)?;
+    }
+    for matched in &mut matches {
+        strand::settle(panel, matched, context)?;
+        matched.contigs.retain(|(_, pairs)| !pairs.is_empty());
+    }
+    Ok(matches)
+}
+
+impl ChromosomeMatch {
+    /// Returns how many sites could have matched, going by the stretch that both files cover.
+    fn add_contig(&mut self, index: usize, contig: &Contig, context: &Context) -> Result<usize> {
+        let (targets, range_bp) = (&self.sites, self.target.chunks.range_bp());
+        let parts = context.map_each(contig.chunks.overlapping(&range_bp), |chunk| {
+            let panel = contig.chunks.sites(chunk)?;
+            let mut found = Vec::new();
+            let mut rows = targets.within(&chunk.range_bp);
+            while !rows.is_empty() {
+                let position_bp = targets.positions_bp()[rows.start];
+                let here = targets.at(position_bp);
+                rows.start = here.end;
+                match_position(targets, here, &panel, panel.at(position_bp), &mut found);
+            }
+            found.iter_mut().flat_map(|(_, _, pair)| pair).for_each(|pair| pair.panel_row += chunk.rows.start);
+            Ok((found, panel.within(&range_bp).len()))
+        })?;
+        let panel_sites = parts.iter().map(|part| part.1).sum();
+        let mut pairs = Vec::new();
+        for (row, class, pair) in parts.into_iter().flat_map(|part| part.0) {
+            self.classes[row] = class;
+            pairs.extend(pair);
+        }
+        pairs.sort_by_key(|pair| pair.panel_row);
+        self.contigs.push((index, pairs));
+        Ok(self.sites.within(&contig.chunks.range_bp()).len().min(panel_sites))
+    }
+
+    /// The targets' calls at these sites in the panel's alleles, with a haploid call in both columns.
+    pub fn calls(&self, pairs: &[Pair], context: &Context) -> Result<Calls<BitMatrix>> {
+        let mut rows: Vec<_> = pairs.iter().map(|pair| pair.target_row).collect();
+        rows.sort_unstable();
+        let block = self.target.chunks.gather(&rows, context)?;
+        let columns = block.calls.alleles.width();
+        let mut calls = Calls::try_new(|| BitMatrix::zeros(pairs.len(), columns))?;
+        let mut all = vec![0; columns.div_ceil(64)];
+        fill_ones(&mut all, columns);
+        for (site, pair) in pairs.iter().enumerate() {
+            let row = rows.partition_point(|&row| row < pair.target_row);
+            for (to, from) in calls.planes_mut().into_iter().zip(block.calls.planes()) {
+                from.unpack(row, to.row_mut(site));
+            }
+            let words = calls.alleles.row_mut(site).iter_mut().zip(calls.missing.row_mut(site));
+            for (((alleles, missing), haploid), all) in words.zip(calls.haploid.row(site)).zip(&all) {
+                *missing |= (*missing & haploid) << 1;
+                *alleles |= (*alleles & haploid) << 1;
+                *alleles ^= if pair.inverted { all & !*missing } else { 0 };
+            }
+            // A call such as 1/2 is unphased, yet its haplotypes agree in lacking a third ALT.
+            let words = calls.alleles.row(site).iter().zip(calls.missing.row(site));
+            for (unphased, (alleles, missing)) in calls.unphased.row_mut(site).iter_mut().zip(words) {
+                *unphased &= ((alleles ^ alleles >> 1) | (missing ^ missing >> 1)) & FIRST_COLUMNS;
+            }
+        }
+        Ok(calls)
+    }
+}
+
+/// Pairs the sites of one position, the closest agreement first.
+fn match_position(targets: &Sites, rows: Range<usize>, panel: &Sites, panel_rows: Range<usize>, found: &mut Vec<(usize, SiteClass, Option<Pair>)>) {
+    if panel_rows.is_empty() {
+        return;
+    }
+    let mut options = Vec::new();
+    for target_row in rows.clone() {
+        let biallelic = !targets.get(target_row).continues_record && targets.record(target_row).len() == 1;
+        for panel_row in panel_rows.clone() {
+            let relation = relate(targets.get(target_row), panel.get(panel_row), biallelic);
+            options.extend(relation.map(|class| (class, target_row, panel_row)));
+        }
+    }
+    options.sort_unstable();
+    let start = found.len();
+    found.extend(rows.clone().map(|row| (row, SiteClass::OtherAlleles, None)));
+    let mut taken = vec![false; panel_rows.len()];
+    for (class, target_row, panel_row) in options {
+        let (_, outcome, pair) = &mut found[start + target_row - rows.start];
+        if pair.is_some() {
+            continue;
+        }
+        if std::mem::replace(&mut taken[panel_row - panel_rows.start], true) {
+            *outcome = SiteClass::Repeated;
+            continue;
+        }
+        let (reference, alternate) = trimmed(panel.get(panel_row));
+        let inverted = matches!(class, SiteClass::Swapped | SiteClass::FlippedSwapped);
+        *outcome = if complement(reference) == Some(alternate) { SiteClass::AmbiguousKept } else { class };
+        *pair = Some(Pair { panel_row, target_row, inverted });
+    }
+}
+
+/// How a target's alleles are the panel's, if they are. Only a biallelic SNP can be put right: an
+/// indel with its alleles exchanged is another variant.
+fn relate(target: Site, panel: Site, biallelic: bool) -> Option<SiteClass> {
+    let (ours, (reference, alternate)) = (trimmed(target), trimmed(panel));
+    let same = |a: &str, b: &str| ours.0 == a && (ours.1 == b || ours.1 == ".");
+    if same(reference, alternate) {
+        return Some(SiteClass::Matched);
+    }
+    let (other_reference, other_alternate) = (complement(reference)?, complement(alternate)?);
+    let readings = [
+        (SiteClass::Swapped, alternate, reference),
+        (SiteClass::Flipped, other_reference, other_alternate),
+        (SiteClass::FlippedSwapped, other_alternate, other_reference),
+    ];
+    readings.into_iter().find(|&(_, a, b)| biallelic && same(a, b)).map(|reading| reading.0)
+}
+
+/// The alleles without the bases at their ends that a longer allele of the record made them share.
+fn trimmed<'a>(site: Site<'a>) -> (&'a str, &'a str) {
+    let (a, b) = (site.reference, site.alternate);
+    let shared = a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b && a.is_ascii_alphabetic());
+    let shared = shared.count().min(a.len().min(b.len()).saturating_sub(1));
+    (&a[..a.len() - shared], &b[..b.len() - shared])
+}
+
+fn complement(base: &str) -> Option<&'static str> {
+    [("A", "T"), ("C", "G"), ("G", "C"), ("T", "A")].into_iter().find(|pair| pair.0 == base).map(|pair| pair.1)
+}
+
+/// Fails if the files have no sites in common, or no more than chance would give two genome builds.
+fn check_builds(panel: &Panel, matches: &[ChromosomeMatch], could_match: usize) -> Result<()> {
+    let classes = || matches.iter().flat_map(|matched| &matched.classes);
+    let agreeing = classes().filter(|class| !class.passes_through()).count();
+    // A position with one agreeing allele is no sign of another build, whatever else it has.
+    let disagrees = |matched: &ChromosomeMatch, row: usize| {
+        let mut here = matched.sites.at(matched.sites.positions_bp()[row]);
+        matched.classes[row] == SiteClass::OtherAlleles && here.all(|other| matched.classes[other].passes_through())
+    };
+    let disagreeing = matches.iter().flat_map(|m| (0..m.classes.len()).filter(move |&row| disagrees(m, row)).map(move |row| (m, row)));
+    let shared = agreeing + disagreeing.clone().count();
+    let by_chance = (shared >= 5 && (agreeing as f64) < LEAST_AGREEING_SHARE * shared as f64) || (agreeing as f64) < LEAST_MATCHED_SHARE * could_match as f64;
+    if agreeing > 0 && !by_chance {
+        return Ok(());
+    }
+
+    let (matched, row) = disagreeing.clone().next().unwrap_or_else(|| {
+        (&matches[0], matches[0].classes.iter().position(|class| class.passes_through()).unwrap_or(0))
+    });
+    let target = matched.sites.get(row);
+    let on_chromosome = panel.contigs().iter().filter(|contig| contig.chrom == matched.chrom);
+    let contig = on_chromosome.min_by_key(|c| c.chunks.range_bp().end <= target.position_bp).unwrap_or(&panel.contigs()[0]);
+    let index = contig.chunks.index();
+    let sites = contig.chunks.sites(&index[index.partition_point(|c| c.range_bp.end <= target.position_bp).min(index.len() - 1)])?;
+    let nearest = sites.get(sites.at(target.position_bp).start.min(sites.len() - 1));
+    let finding = match shared {
+        0 => "the panel and the targets have no sites in common".to_owned(),
+        _ => format!("only {agreeing} of the targets' {} sites match the panel, with {shared} positions in common", classes().count()),
+    };
+    bail!(
+        "{finding}: the targets have {}:{target} and the panel has {}:{nearest}. Check that both use the same genome build and chromosomes",
+        matched.target.name,
+        contig.chrom
+    )
+}

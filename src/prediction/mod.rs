@@ -1,0 +1,138 @@
+//! Prediction of the panel's sites in targets that are typed at some of them.
+//!
+//! Each contig is cut into windows by its typed sites alone. A window is phased and imputed with
+//! typed sites on both sides for context, and its records go to a [`PredictionSink`] a chunk at a
+//! time. Memory therefore does not grow with the length of a chromosome, and a region has the same
+//! records as a whole run.
+
+mod dosages;
+mod matching;
+mod records;
+mod sink;
+mod strand;
+mod windows;
+
+use std::ops::Range;
+
+pub use dosages::Dosages;
+pub(crate) use matching::{ChromosomeMatch, Pair, match_sites};
+pub use matching::SiteClass;
+pub use sink::{Origin, Predicted, PredictionSink};
+
+use crate::{
+    Context, Model, Result, Table,
+    data::{Genotypes, MAX_POSITION_BP, Region, same_chromosome},
+    error::bail,
+    haplotype::{GenericImputer, ImputeOptions},
+    params::parameters,
+};
+use records::Emitter;
+use windows::Windows;
+
+parameters! {
+    /// What to predict.
+    pub struct PredictOptions {
+        /// Only this chromosome or part of one, such as 20:1000000-2000000.
+        region: Option<String> = None,
+    }
+}
+
+/// What a prediction did with its input.
+pub struct Summary {
+    matches: Vec<ChromosomeMatch>,
+    range_bp: Range<u32>,
+    /// The number of records that went to the sink.
+    pub records: u64,
+    /// Each imputed contig's chromosome, with its switches per cM and mismatch rate if it has them.
+    pub rates: Vec<(String, Option<(f64, f64)>)>,
+}
+
+impl Summary {
+    fn classed(&self) -> impl Iterator<Item = (&ChromosomeMatch, usize)> + Clone {
+        self.matches.iter().flat_map(|m| m.sites.within(&self.range_bp).map(move |row| (m, row)))
+    }
+
+    /// The number of the targets' sites in a class.
+    pub fn count(&self, class: SiteClass) -> usize {
+        self.classed().filter(|(matched, row)| matched.classes[*row] == class).count()
+    }
+
+    /// The number of the targets' sites in each class: `class`, `sites` and `meaning`.
+    pub fn table(&self) -> Table {
+        Table::new()
+            .text("class", SiteClass::ALL.map(SiteClass::name))
+            .integer("sites", SiteClass::ALL.map(|class| self.count(class)))
+            .text("meaning", SiteClass::ALL.map(SiteClass::meaning))
+    }
+
+    /// Each of the targets' sites with its class: `chrom`, `pos`, `id`, `ref`, `alt` and `class`.
+    pub fn sites_table(&self) -> Table {
+        let sites = self.classed().map(|(matched, row)| (matched.target.name.as_str(), matched.sites.get(row)));
+        Table::new().sites(sites).text("class", self.classed().map(|(matched, row)| matched.classes[row].name()))
+    }
+}
+
+/// Predicts every site of the panel on the chromosomes that the targets have, and passes on the
+/// sites that only the targets have.
+pub fn predict(
+    model: &Model,
+    targets: &Genotypes,
+    options: &PredictOptions,
+    impute_options: &ImputeOptions,
+    sink: &mut impl PredictionSink,
+    context: &Context,
+) -> Result<Summary> {
+    let region: Option<Region> = options.region.as_deref().map(str::parse).transpose()?;
+    let range_bp = region.as_ref().map_or(0..MAX_POSITION_BP + 1, |region| region.range_bp.clone());
+    let only = region.as_ref().map(|region| region.chrom.as_str());
+    let matches = match_sites(model.panel(), targets, only, context)?;
+    warn_of_untyped_contigs(model, &matches, only, context);
+    let chroms: Vec<_> = matches.iter().map(|matched| matched.chrom.as_str()).collect();
+    let last_bp = matches.iter().map(|matched| matched.target.chunks.range_bp().end);
+    let last_bp = last_bp.chain(model.panel().contigs().iter().map(|contig| contig.chunks.range_bp().end)).max();
+    sink.begin(targets.samples(), &chroms, last_bp.unwrap_or(1) - 1)?;
+
+    let (mut records, mut rates) = (0, Vec::new());
+    for matched in &matches {
+        let mut emitter = Emitter { matched, sink: &mut *sink, records: &mut records, next_bp: range_bp.start, context };
+        for (index, pairs) in &matched.contigs {
+            let contig = &model.panel().contigs()[*index];
+            let span = contig.chunks.range_bp();
+            let span = span.start.max(range_bp.start)..span.end.min(range_bp.end);
+            if span.is_empty() {
+                continue;
+            }
+            emitter.pass_through(span.start)?;
+            let fitted = model.for_imputing(*index, impute_options, context)?;
+            let typed: Vec<_> = pairs.iter().map(|pair| pair.panel_row).collect();
+            let imputer = fitted.imputer(contig, &typed, impute_options, context)?;
+            let imputer = imputer.unwrap_or_else(|| Box::new(GenericImputer(&*fitted)));
+            rates.push((contig.chrom.clone(), imputer.rates()));
+            context.stage("imputing", contig.chunks.overlapping(&span).iter().map(|chunk| chunk.rows.len() as u64).sum());
+            let windows = Windows { index: *index, contig, matched, pairs, imputer: &*imputer };
+            windows.visit(span, context, |imputed, end_bp| emitter.emit(Some(imputed), end_bp))?;
+        }
+        emitter.pass_through(range_bp.end)?;
+    }
+    match region {
+        Some(region) if records == 0 && matches.is_empty() => bail!("the targets have no sites on chromosome {}", region.chrom),
+        Some(region) if records == 0 => context.warn(format!("there are no sites in {region}")),
+        _ => {}
+    }
+    Ok(Summary { matches, range_bp, records, rates })
+}
+
+fn warn_of_untyped_contigs(model: &Model, matches: &[ChromosomeMatch], only: Option<&str>, context: &Context) {
+    let typed = |index: usize| matches.iter().flat_map(|matched| &matched.contigs).any(|contig| contig.0 == index);
+    let contigs = model.panel().contigs().iter().enumerate();
+    let untyped = contigs.filter(|&(index, contig)| !typed(index) && only.is_none_or(|only| same_chromosome(only, &contig.chrom)));
+    let untyped: Vec<_> = untyped.map(|(_, contig)| contig).collect();
+    if let Some(first) = untyped.first() {
+        let sites: usize = untyped.iter().map(|contig| contig.chunks.rows()).sum();
+        let region = Region { chrom: first.chrom.clone(), range_bp: first.chunks.range_bp() };
+        context.warn(format!(
+            "{sites} panel sites are not predicted, because the targets are typed nowhere in their {} contigs, such as {region}",
+            untyped.len()
+        ));
+    }
+}

@@ -1,0 +1,80 @@
+//! Methods by name.
+
+use std::sync::Arc;
+
+use crate::{
+    Error, Result,
+    haplotype::{HaplotypeMethod, li_stephens::LiStephensMethod},
+    tagging::{Accuracy, Entropy, LdSelect, TagSelector},
+};
+
+/// The haplotype models and tag selectors that a job can name.
+#[derive(Clone)]
+pub struct Registry {
+    models: Vec<Arc<dyn HaplotypeMethod>>,
+    selectors: Vec<Arc<dyn TagSelector>>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Registry {
+    /// The built-in methods.
+    pub fn new() -> Self {
+        Self {
+            models: vec![Arc::new(LiStephensMethod { heterogeneous: true }), Arc::new(LiStephensMethod { heterogeneous: false })],
+            selectors: vec![Arc::new(Accuracy), Arc::new(Entropy), Arc::new(LdSelect)],
+        }
+    }
+
+    /// Adds a kind of haplotype model under its own name, which must be new.
+    pub fn add_model(&mut self, method: Arc<dyn HaplotypeMethod>) -> Result<()> {
+        reject_repeat(self.model(method.name()).is_ok(), method.name())?;
+        self.models.push(method);
+        Ok(())
+    }
+
+    /// Adds a tag selector under its own name, which must be new.
+    pub fn add_selector(&mut self, selector: Arc<dyn TagSelector>) -> Result<()> {
+        reject_repeat(self.selector(selector.name()).is_ok(), selector.name())?;
+        self.selectors.push(selector);
+        Ok(())
+    }
+
+    /// Every kind of haplotype model, the default first.
+    pub fn models(&self) -> &[Arc<dyn HaplotypeMethod>] {
+        &self.models
+    }
+
+    /// Every tag selector, the default first.
+    pub fn selectors(&self) -> &[Arc<dyn TagSelector>] {
+        &self.selectors
+    }
+
+    /// The kind of haplotype model of this name.
+    pub fn model(&self, name: &str) -> Result<Arc<dyn HaplotypeMethod>> {
+        find(&self.models, |method| method.name(), "haplotype model", name)
+    }
+
+    /// The tag selector of this name.
+    pub fn selector(&self, name: &str) -> Result<Arc<dyn TagSelector>> {
+        find(&self.selectors, |selector| selector.name(), "tag method", name)
+    }
+}
+
+fn find<T: ?Sized>(all: &[Arc<T>], name_of: impl Fn(&T) -> &str, kind: &str, name: &str) -> Result<Arc<T>> {
+    all.iter().find(|method| name_of(method).eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
+        let names: Vec<_> = all.iter().map(|method| name_of(method)).collect();
+        Error::usage(format!("unknown {kind} {name}; the known ones are: {}", names.join(", ")))
+    })
+}
+
+fn reject_repeat(exists: bool, name: &str) -> Result<()> {
+    if exists {
+        return Err(Error::usage(format!("there is already a method named {name}")));
+    }
+    Ok(())
+}

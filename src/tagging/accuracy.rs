@@ -1,0 +1,136 @@
+//! Tags that remove the most prediction error. This method is hapweave's own.
+//!
+//! With `r_j` the residuals of site `j` over haplotypes drawn from the model, the gain of candidate
+//! `i` is the squared error that regressing on `r_i` would remove at the sites near it:
+//!
+//! ```text
+//! Σ_j w_j (r_i · r_j)² / (r_i · r_i + 1)        w_j = (f_j (1 - f_j))^-weighting
+//! ```
+//!
+//! Nearby sites with the same carriers are one candidate, with their weights added.
+
+use fearless_simd::dispatch;
+use rustc_hash::FxHashMap;
+
+use super::{
+    Candidates, Pick, TagSelector,
+    greedy::{self, Criterion, Draw, Residuals, UNIT},
+    minor_frequency,
+};
+use crate::{
+    Context, Parameter, Parameters, Params, Result,
+    data::{Window, fill_ones},
+    params::{parameters, require_within},
+};
+
+parameters! {
+    /// The settings of [`Accuracy`].
+    pub struct AccuracyOptions {
+        /// Haplotypes drawn from the model.
+        draws: usize = 2048,
+        /// The change in a site's probabilities at which the update around a new tag stops.
+        tolerance: f64 = 0.02,
+        /// The distinct sites on each side whose error counts towards a candidate's gain.
+        neighbours: usize = 256,
+        /// 0 minimises wrong alleles, and 1 maximises the mean r2, which favours rare sites.
+        weighting: f64 = 0.5,
+    }
+}
+
+/// The selector `accuracy`.
+pub struct Accuracy;
+
+impl TagSelector for Accuracy {
+    fn name(&self) -> &str {
+        "accuracy"
+    }
+
+    fn summary(&self) -> &str {
+        "adds the site that removes most prediction error; the gain is weighted squared error per haplotype"
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        AccuracyOptions::describe()
+    }
+
+    fn rank(&self, candidates: &Candidates, count: usize, params: &Params, context: &Context) -> Result<Vec<Pick>> {
+        let AccuracyOptions { draws, tolerance, neighbours, weighting } = params.parse()?;
+        require_within("weighting", weighting, 0.0..=1.0)?;
+        require_within("neighbours", neighbours, 0..=1_000_000)?;
+        let window = &candidates.window;
+        let middle = |group: &Vec<usize>| group[group.len() / 2];
+        let mut groups = identical_sites(window, neighbours);
+        groups.sort_by_key(middle);
+        let weight = |group: &Vec<usize>| {
+            let frequency = minor_frequency(window, group[0]);
+            group.len() as f64 * libm::pow(frequency * (1.0 - frequency), -weighting)
+        };
+        let criterion = ErrorRemoved { weights: groups.iter().map(weight).collect(), neighbours };
+        let distinct: Vec<_> = groups.iter().map(middle).collect();
+        let picks = greedy::select(candidates, &window.select(&distinct)?, count, &Draw::new(draws, false, tolerance)?, &criterion, context)?;
+        Ok(picks.into_iter().map(|pick| Pick { candidate: distinct[pick.candidate], ..pick }).collect())
+    }
+}
+
+/// Groups of sites that split the panel alike and span at most `reach` sites.
+fn identical_sites(window: &Window, reach: usize) -> Vec<Vec<usize>> {
+    let mut all = vec![0; window.alleles.stride()];
+    fill_ones(&mut all, window.alleles.columns());
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    let mut latest = FxHashMap::default();
+    for site in 0..window.rows.len() {
+        let flip = if window.alleles.get(site, 0) { u64::MAX } else { 0 };
+        let split: Vec<_> = window.alleles.row(site).iter().zip(&all).map(|(word, all)| (word ^ flip) & all).collect();
+        let group = latest.entry(split).or_insert(groups.len());
+        match groups.get_mut(*group).filter(|members| site - members[0] <= reach) {
+            Some(members) => members.push(site),
+            None => {
+                *group = groups.len();
+                groups.push(vec![site]);
+            }
+        }
+    }
+    groups
+}
+
+struct ErrorRemoved {
+    weights: Vec<f64>,
+    neighbours: usize,
+}
+
+impl Criterion for ErrorRemoved {
+    fn gain(&self, residuals: &Residuals, site: usize, context: &Context) -> f64 {
+        dispatch!(context.simd(), _simd => self.error_removed(residuals, site))
+    }
+
+    fn reach(&self) -> usize {
+        self.neighbours
+    }
+}
+
+impl ErrorRemoved {
+    #[inline(always)]
+    fn error_removed(&self, residuals: &Residuals, site: usize) -> f64 {
+        let own = residuals.of(site);
+        let mut removed = 0.0;
+        for other in site.saturating_sub(self.neighbours)..self.weights.len().min(site + self.neighbours + 1) {
+            let product = dot(own, residuals.of(other));
+            removed += self.weights[other] * product * product;
+        }
+        removed / (dot(own, own) + 1.0) / residuals.haplotypes as f64
+    }
+}
+
+#[inline(always)]
+fn dot(a: &[i16], b: &[i16]) -> f64 {
+    let mut total = 0;
+    // 1,024 products of at most UNIT² fit in 32 bits.
+    for (a, b) in a.chunks(1024).zip(b.chunks(1024)) {
+        let mut sum = 0_i32;
+        for (&a, &b) in a.iter().zip(b) {
+            sum = sum.wrapping_add(i32::from(a).wrapping_mul(b.into()));
+        }
+        total += i64::from(sum);
+    }
+    total as f64 / f64::from(UNIT * UNIT)
+}

@@ -1,0 +1,189 @@
+//! Bottom-up selection on haplotypes drawn from the model, shared by `accuracy` and `entropy`.
+//!
+//! It keeps, for each site and drawn haplotype, the probability of ALT given the tags so far. A new
+//! tag changes these only nearby, so they are updated outwards from it until the change is below a
+//! tolerance (Nicolas, Sun and Li 2006). A gain that may be out of date is taken as an upper bound,
+//! and is computed again only when it comes to the top.
+
+use std::{collections::BinaryHeap, ops::Range, sync::Arc};
+
+use super::{Candidates, Pick};
+use crate::{
+    Context, Result,
+    data::{BitMatrix, Window},
+    error::try_filled,
+    haplotype::{HaplotypeModel, Observed},
+    params::require_within,
+};
+
+/// The residual of a certain but wrong prediction. Integers make sums exact at any SIMD level.
+pub const UNIT: f32 = 1024.0;
+
+/// The tags on each side of some sites that their posteriors are conditioned on.
+const CONTEXT_TAGS: usize = 12;
+
+/// The least and the most sites on each side of a new tag in its first update.
+const FIRST_REACH: Range<usize> = 16..256;
+
+/// The most sites in one call for posteriors.
+const MOST_SITES: usize = 2048;
+
+/// Each drawn allele less its predicted probability, in [`UNIT`]s.
+pub struct Residuals {
+    values: Vec<i16>,
+    pub haplotypes: usize,
+}
+
+impl Residuals {
+    #[inline]
+    pub fn of(&self, site: usize) -> &[i16] {
+        &self.values[site * self.haplotypes..][..self.haplotypes]
+    }
+}
+
+/// What makes a good tag.
+pub trait Criterion: Sync {
+    /// The gain of `site` as the next tag.
+    fn gain(&self, residuals: &Residuals, site: usize, context: &Context) -> f64;
+
+    /// How many sites away a change in residuals can alter a gain.
+    fn reach(&self) -> usize;
+}
+
+/// How the haplotypes are drawn and kept up to date.
+pub struct Draw {
+    haplotypes: usize,
+    mutations: bool,
+    /// The root mean square change in a site's probabilities at which an update stops spreading.
+    tolerance: f64,
+}
+
+impl Draw {
+    pub fn new(haplotypes: usize, mutations: bool, tolerance: f64) -> Result<Self> {
+        require_within("draws", haplotypes, 1..=1_000_000)?;
+        require_within("tolerance", tolerance, 0.0..=1.0)?;
+        Ok(Self { haplotypes, mutations, tolerance })
+    }
+}
+
+struct Search<'a> {
+    model: Arc<dyn HaplotypeModel>,
+    window: &'a Window,
+    drawn: BitMatrix,
+    residuals: Residuals,
+    /// In order of position.
+    tags: Vec<usize>,
+    least_change: f64,
+    context: &'a Context,
+}
+
+/// Picks up to `count` of the sites of `window`, one at a time.
+pub fn select(candidates: &Candidates, window: &Window, count: usize, draw: &Draw, criterion: &dyn Criterion, context: &Context) -> Result<Vec<Pick>> {
+    let (model, sites) = (candidates.model(context)?, window.rows.len());
+    context.stage("tagging", count.min(sites) as u64);
+    let mut search = Search {
+        drawn: model.sample(window, draw.haplotypes, draw.mutations, context)?,
+        residuals: Residuals { values: try_filled(0, sites * draw.haplotypes)?, haplotypes: draw.haplotypes },
+        least_change: (draw.tolerance * f64::from(UNIT)).powi(2) * draw.haplotypes as f64,
+        tags: Vec::new(),
+        model,
+        window,
+        context,
+    };
+    for start in (0..sites).step_by(MOST_SITES) {
+        search.update(start..sites.min(start + MOST_SITES))?;
+    }
+
+    // Gains are never negative, so their bits order as they do. Ties go to the lower position.
+    let mut gains = vec![0_u64; sites];
+    let mut stale = vec![false; sites];
+    let mut queue = BinaryHeap::new();
+    let mut outdated: Vec<_> = (0..sites).collect();
+    let mut picks = Vec::new();
+    while picks.len() < count {
+        let gain = |&site: &usize| criterion.gain(&search.residuals, site, context);
+        let fresh = context.map_each(outdated.chunks(16), |sites| Ok(sites.iter().map(gain).collect::<Vec<_>>()))?;
+        for (site, gain) in outdated.drain(..).zip(fresh.into_iter().flatten()) {
+            (gains[site], stale[site]) = (gain.to_bits(), false);
+            queue.push((gain.to_bits(), !site));
+        }
+        let Some((gain, site)) = queue.pop().map(|(gain, site)| (gain, !site)).filter(|best| best.0 > 0) else { break };
+        if gain != gains[site] || search.tags.binary_search(&site).is_ok() {
+            continue;
+        }
+        if stale[site] {
+            outdated.push(site);
+            continue;
+        }
+        picks.push(Pick { candidate: site, gain: f64::from_bits(gain) });
+        let (updated, changed) = search.add(site)?;
+        stale[updated.start.saturating_sub(criterion.reach())..sites.min(updated.end + criterion.reach())].fill(true);
+        outdated = changed;
+        context.advance(1)?;
+    }
+    Ok(picks)
+}
+
+impl Search<'_> {
+    /// Makes `tag` a tag. Returns the sites that were updated, and those that changed much.
+    fn add(&mut self, tag: usize) -> Result<(Range<usize>, Vec<usize>)> {
+        let (sites, place) = (self.window.rows.len(), self.tags.partition_point(|&other| other < tag));
+        self.tags.insert(place, tag);
+        let reach = |other: Option<&usize>| other.map_or(usize::MAX, |other| other.abs_diff(tag)).clamp(FIRST_REACH.start, FIRST_REACH.end);
+        let before = reach(place.checked_sub(3).map(|index| &self.tags[index]));
+        let mut updated = tag.saturating_sub(before)..sites.min(tag + 1 + reach(self.tags.get(place + 3)));
+        let mut changed = self.update(updated.clone())?;
+
+        // A side goes on, twice as far each time, while its outer half still changes.
+        while updated.start > 0 && changed.iter().any(|&site| site < updated.start.midpoint(tag)) {
+            let start = updated.start.saturating_sub((tag - updated.start).min(MOST_SITES));
+            changed.extend(self.update(start..std::mem::replace(&mut updated.start, start))?);
+        }
+        while updated.end < sites && changed.iter().any(|&site| site > updated.end.midpoint(tag)) {
+            let end = sites.min(updated.end + (updated.end - tag).min(MOST_SITES));
+            changed.extend(self.update(std::mem::replace(&mut updated.end, end)..end)?);
+        }
+        Ok((updated, changed))
+    }
+
+    /// Computes the residuals of `sites` afresh, and returns those that changed beyond the tolerance.
+    fn update(&mut self, sites: Range<usize>) -> Result<Vec<usize>> {
+        let first = self.tags.partition_point(|&tag| tag < sites.start).saturating_sub(CONTEXT_TAGS);
+        let end = self.tags.len().min(self.tags.partition_point(|&tag| tag < sites.end) + CONTEXT_TAGS);
+        let tags = self.tags[first..end].to_vec();
+        let alleles = self.drawn.select_rows(tags.iter().copied())?;
+        let posteriors = self.model.posteriors(self.window, &Observed::complete(tags, alleles)?, sites.clone(), self.context)?;
+        let posteriors = posteriors.as_standard_layout();
+        let haplotypes = self.residuals.haplotypes;
+        let rows = posteriors.as_slice().unwrap_or_default().chunks(haplotypes);
+        let mut changed = Vec::new();
+        for (site, probabilities) in sites.zip(rows) {
+            let residuals = &mut self.residuals.values[site * haplotypes..][..haplotypes];
+            let alleles = self.drawn.row(site);
+            let change = fearless_simd::dispatch!(self.context.simd(), _simd => replace(residuals, alleles, probabilities));
+            if change as f64 > self.least_change {
+                changed.push(site);
+            }
+        }
+        Ok(changed)
+    }
+}
+
+/// Overwrites one site's residuals, and returns the sum of their squared changes.
+#[inline(always)]
+fn replace(residuals: &mut [i16], alleles: &[u64], probabilities: &[f32]) -> u64 {
+    // Adding 2²³ leaves the rounded integer in the low bits, which vectorises where a cast does not.
+    const ROUNDER: f32 = 8_388_608.0;
+    let mut total = 0;
+    for ((residuals, probabilities), &word) in residuals.chunks_mut(64).zip(probabilities.chunks(64)).zip(alleles) {
+        let mut change = 0;
+        for (lane, (residual, probability)) in residuals.iter_mut().zip(probabilities).enumerate() {
+            let predicted = (probability.clamp(0.0, 1.0) * UNIT + ROUNDER).to_bits() as i32 & 0x7ff;
+            let new = (word >> lane & 1) as i32 * UNIT as i32 - predicted;
+            change += (new - i32::from(*residual)).pow(2);
+            *residual = new as i16;
+        }
+        total += change as u64;
+    }
+    total
+}
