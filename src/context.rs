@@ -290,10 +290,9 @@ mod tests {
 
     fn recorded(cancel_after: usize) -> (Result<Vec<()>>, Vec<ThreadId>) {
         let heard = Arc::default();
-        let context = Context::new().with_threads(4).with_observer(Recorder {
-            heard: Arc::clone(&heard),
-            cancel_after,
-        });
+        let context = Context::new()
+            .with_threads(4)
+            .with_observer(Recorder { heard: Arc::clone(&heard), cancel_after });
         let result = context.map(200, |_| {
             thread::yield_now();
             context.warn("note");

@@ -56,7 +56,9 @@ impl Job {
             Self::Fit => registry.model(&params.parse::<ModelChoice>()?.model)?.parameters(),
             Self::Tag => selector(registry, params)?.parameters(),
             Self::Predict => Vec::new(),
-            Self::Evaluate => [Self::Tag.parameters(registry, params)?, ImputeOptions::describe()].concat(),
+            Self::Evaluate => {
+                [Self::Tag.parameters(registry, params)?, ImputeOptions::describe()].concat()
+            }
         };
         Ok([self.own_parameters(), of_methods].concat())
     }
@@ -88,7 +90,13 @@ pub fn tag(model: &Model, registry: &Registry, params: &Params, context: &Contex
 }
 
 /// Predicts the panel's sites in `targets`.
-pub fn predict(model: &Model, targets: &Genotypes, params: &Params, sink: &mut impl PredictionSink, context: &Context) -> Result<Summary> {
+pub fn predict(
+    model: &Model,
+    targets: &Genotypes,
+    params: &Params,
+    sink: &mut impl PredictionSink,
+    context: &Context,
+) -> Result<Summary> {
     params.reject_unknown(&Job::Predict.own_parameters())?;
     prediction::predict(model, targets, &params.parse()?, &params.parse()?, sink, context)
 }
@@ -118,13 +126,20 @@ pub fn evaluate(
     };
     let mut sets = Vec::new();
     if let Some(names) = tags {
-        let prefix = if tag_options.count == 0 { names } else { &names[..tag_options.count.min(names.len())] };
+        let prefix = if tag_options.count == 0 {
+            names
+        } else {
+            &names[..tag_options.count.min(names.len())]
+        };
         sets.push(TagSet::from_names("given", prefix, model.panel(), context)?);
     } else {
         let mut selectors = vec![selector(registry, params)?, registry.selector("ldselect")?];
         selectors.dedup_by(|a, b| a.name() == b.name());
         for selector in selectors {
-            sets.push(TagSet::new(selector.name(), &tagging::tag(model, &*selector, &tag_options, params, context)?));
+            sets.push(TagSet::new(
+                selector.name(),
+                &tagging::tag(model, &*selector, &tag_options, params, context)?,
+            ));
         }
     }
     tagging::evaluate(model, truth, &sets, &options, &params.parse()?, context)
@@ -133,7 +148,8 @@ pub fn evaluate(
 /// Every method and job, with one row for each of its parameters.
 pub fn methods(registry: &Registry) -> Table {
     let models = registry.models().iter().map(|m| ("model", m.name(), m.summary(), m.parameters()));
-    let selectors = registry.selectors().iter().map(|s| ("selector", s.name(), s.summary(), s.parameters()));
+    let selectors =
+        registry.selectors().iter().map(|s| ("selector", s.name(), s.summary(), s.parameters()));
     let jobs = [
         (Job::Fit, "fit", "fits a haplotype model"),
         (Job::Tag, "tag", "ranks tag SNPs"),
@@ -150,5 +166,7 @@ pub fn methods(registry: &Registry) -> Table {
         }
     }
     let names = ["kind", "name", "parameter", "default", "description"].into_iter().enumerate();
-    names.fold(Table::new(), |table, (column, name)| table.text(name, rows.iter().map(|row| &row[column])))
+    names.fold(Table::new(), |table, (column, name)| {
+        table.text(name, rows.iter().map(|row| &row[column]))
+    })
 }

@@ -105,9 +105,7 @@ pub(crate) fn require_within<T: PartialOrd + std::fmt::Display>(
         return Ok(());
     }
     let (low, high) = range.into_inner();
-    Err(Error::usage(format!(
-        "parameter {name} is {value}, but must be from {low} to {high}"
-    )))
+    Err(Error::usage(format!("parameter {name} is {value}, but must be from {low} to {high}")))
 }
 
 /// Declares a [`Parameters`] struct, so that each name, default and help line is written once.

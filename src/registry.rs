@@ -25,7 +25,10 @@ impl Registry {
     /// The built-in methods.
     pub fn new() -> Self {
         Self {
-            models: vec![Arc::new(LiStephensMethod { heterogeneous: true }), Arc::new(LiStephensMethod { heterogeneous: false })],
+            models: vec![
+                Arc::new(LiStephensMethod { heterogeneous: true }),
+                Arc::new(LiStephensMethod { heterogeneous: false }),
+            ],
             selectors: vec![Arc::new(Accuracy), Arc::new(Entropy), Arc::new(LdSelect)],
         }
     }
@@ -65,7 +68,12 @@ impl Registry {
     }
 }
 
-fn find<T: ?Sized>(all: &[Arc<T>], name_of: impl Fn(&T) -> &str, kind: &str, name: &str) -> Result<Arc<T>> {
+fn find<T: ?Sized>(
+    all: &[Arc<T>],
+    name_of: impl Fn(&T) -> &str,
+    kind: &str,
+    name: &str,
+) -> Result<Arc<T>> {
     all.iter().find(|method| name_of(method).eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
         let names: Vec<_> = all.iter().map(|method| name_of(method)).collect();
         Error::usage(format!("unknown {kind} {name}; the known ones are: {}", names.join(", ")))

@@ -120,13 +120,17 @@ pub(super) fn read_checked(
         }
         if seen.is_empty() || !same_chromosome(chrom, &current) {
             if !seen.insert(chromosome_key(chrom)) {
-                bail!("the sites are not sorted: chromosome {chrom} returns after {current}; {REMEDY}");
+                bail!(
+                    "the sites are not sorted: chromosome {chrom} returns after {current}; {REMEDY}"
+                );
             }
             (current, last_bp) = (chrom.to_owned(), 0);
         }
         for &position in block.sites.positions_bp() {
             if position < last_bp {
-                bail!("the sites are not sorted: {chrom}:{position} follows {chrom}:{last_bp}; {REMEDY}");
+                bail!(
+                    "the sites are not sorted: {chrom}:{position} follows {chrom}:{last_bp}; {REMEDY}"
+                );
             }
             last_bp = position;
         }

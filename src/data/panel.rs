@@ -103,7 +103,8 @@ impl Contig {
 }
 
 fn present_slots(slots: usize, haploid_samples: &[usize]) -> Vec<usize> {
-    let present = |slot: &usize| slot % 2 == 0 || haploid_samples.binary_search(&(slot / 2)).is_err();
+    let present =
+        |slot: &usize| slot % 2 == 0 || haploid_samples.binary_search(&(slot / 2)).is_err();
     (0..slots).filter(present).collect()
 }
 
@@ -264,10 +265,11 @@ impl<S: Storage> Builder<S> {
             self.check_calls(chrom, block, row)?;
             let same_ploidy = self.open.as_ref().is_some_and(|open| {
                 let count = block.calls.haploid.counts()[row] as usize;
-                count == open.haploid_samples.len() && (count == 0 || {
-                    block.calls.haploid.unpack(row, &mut haploid);
-                    haploid == open.haploid
-                })
+                count == open.haploid_samples.len()
+                    && (count == 0 || {
+                        block.calls.haploid.unpack(row, &mut haploid);
+                        haploid == open.haploid
+                    })
             });
             if !same_ploidy || self.open.as_ref().is_some_and(|open| open.chrom != chrom) {
                 block.calls.haploid.unpack(row, &mut haploid);
@@ -310,7 +312,8 @@ impl<S: Storage> Builder<S> {
         if let Some(open) = self.open.as_ref().filter(|open| open.chrom == chrom) {
             let earlier = self.closed.iter().filter(|c| same_chromosome(&c.chrom, chrom)).count();
             if earlier + 2 > MAX_CONTIGS_PER_CHROMOSOME || open.last_bp == position_bp {
-                let changed = |sample: &usize| bit(&haploid, 2 * sample) != bit(&open.haploid, 2 * sample);
+                let changed =
+                    |sample: &usize| bit(&haploid, 2 * sample) != bit(&open.haploid, 2 * sample);
                 let sample = (0..self.samples.len()).find(changed).unwrap_or(0);
                 bail!(
                     "the panel's ploidy keeps changing: sample {} changes at {chrom}:{position_bp}; \

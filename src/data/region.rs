@@ -51,10 +51,9 @@ impl FromStr for Region {
         };
         let end = if end.is_empty() { Some(MAX_POSITION_BP) } else { number(end) };
         match (number(start), end) {
-            (Some(start), Some(end)) if start <= end && !chrom.is_empty() => Ok(Self {
-                chrom: chrom.to_owned(),
-                range_bp: start..end + 1,
-            }),
+            (Some(start), Some(end)) if start <= end && !chrom.is_empty() => {
+                Ok(Self { chrom: chrom.to_owned(), range_bp: start..end + 1 })
+            }
             _ => Err(Error::usage(format!(
                 "cannot read the region {text}; write it as 20 or 20:1000000-2000000"
             ))),

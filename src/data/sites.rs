@@ -29,8 +29,12 @@ impl Site<'_> {
     /// Fails unless the site can be written as it is. `alternate` may still list several alleles.
     pub fn check(&self, chrom: &str) -> Result<()> {
         let named = [("chromosome", chrom), ("id", self.id), ("REF allele", self.reference)];
-        for (what, text) in named.into_iter().chain(self.alternate.split(',').map(|allele| ("ALT allele", allele))) {
-            if text.is_empty() || text.bytes().any(|byte| byte < b' ' || (byte == b' ' && what != "id")) {
+        for (what, text) in
+            named.into_iter().chain(self.alternate.split(',').map(|allele| ("ALT allele", allele)))
+        {
+            if text.is_empty()
+                || text.bytes().any(|byte| byte < b' ' || (byte == b' ' && what != "id"))
+            {
                 bail!("the {what} {text:.40?} is empty or holds white space");
             }
         }

@@ -197,9 +197,16 @@ impl Chunks {
         if !rows.is_sorted() || rows.last().is_some_and(|&last| last >= self.rows()) {
             return Err(Error::usage("site numbers must rise and lie within the contig"));
         }
-        let wanted = |chunk: &Chunk| &rows[rows.partition_point(|&row| row < chunk.rows.start)..rows.partition_point(|&row| row < chunk.rows.end)];
-        let first = self.index.partition_point(|chunk| rows.first().is_none_or(|&row| chunk.rows.end <= row));
-        let near = self.index[first..].iter().take_while(|chunk| rows.last().is_some_and(|&row| chunk.rows.start <= row));
+        let wanted = |chunk: &Chunk| {
+            &rows[rows.partition_point(|&row| row < chunk.rows.start)
+                ..rows.partition_point(|&row| row < chunk.rows.end)]
+        };
+        let first = self
+            .index
+            .partition_point(|chunk| rows.first().is_none_or(|&row| chunk.rows.end <= row));
+        let near = self.index[first..]
+            .iter()
+            .take_while(|chunk| rows.last().is_some_and(|&row| chunk.rows.start <= row));
         let chunks = near.filter(|chunk| !wanted(chunk).is_empty());
         Ok(self.filter(chunks, context, |chunk, _| wanted(chunk).to_vec())?.1)
     }
@@ -240,7 +247,8 @@ impl ChunkWriter {
 
     pub fn push(&mut self, storage: &mut dyn Storage, block: &Block, row: usize) -> Result<()> {
         let Block { sites, calls } = &self.pending;
-        let bytes = sites.text_bytes() + calls.planes().map(PackedRows::bytes).iter().sum::<usize>();
+        let bytes =
+            sites.text_bytes() + calls.planes().map(PackedRows::bytes).iter().sum::<usize>();
         let new_position = sites.positions_bp().last() != Some(&block.sites.positions_bp()[row]);
         if new_position && (sites.len() >= CHUNK_SITES || bytes >= CHUNK_BYTES) {
             self.flush(storage)?;

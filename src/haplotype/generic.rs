@@ -24,7 +24,11 @@ struct GenericWindow<'a> {
 }
 
 impl Imputer for GenericImputer<'_> {
-    fn phase<'a>(&'a self, window: &'a TypedWindow, context: &Context) -> Result<Box<dyn PhasedWindow + 'a>> {
+    fn phase<'a>(
+        &'a self,
+        window: &'a TypedWindow,
+        context: &Context,
+    ) -> Result<Box<dyn PhasedWindow + 'a>> {
         let observed = Observed {
             sites: (0..window.panel.rows.len()).collect(),
             alleles: window.calls.alleles.clone(),
@@ -48,7 +52,8 @@ impl GenericWindow<'_> {
         if columns.is_empty() {
             return Ok(());
         }
-        let near = site.saturating_sub(PHASING_CONTEXT)..unphased.rows().min(site + PHASING_CONTEXT);
+        let near =
+            site.saturating_sub(PHASING_CONTEXT)..unphased.rows().min(site + PHASING_CONTEXT);
         let sites: Vec<_> = near.collect();
         // Four columns a sample: its haplotypes as they are, then exchanged from `site` on.
         let trial = |plane: &BitMatrix, hide: bool| {
@@ -122,7 +127,8 @@ impl PhasedWindow for GenericWindow<'_> {
         }
 
         let place = |row: &usize| window.rows.partition_point(|other| other < row);
-        let observed = Observed { sites: typed.rows.iter().map(place).collect(), ..self.observed.clone() };
+        let observed =
+            Observed { sites: typed.rows.iter().map(place).collect(), ..self.observed.clone() };
         let posteriors = self.model.posteriors(&window, &observed, wanted, context)?;
         sites.zip(posteriors.rows()).try_for_each(|(site, row)| sink(site, &mut row.to_vec()))
     }

@@ -34,14 +34,23 @@ pub trait HaplotypeMethod: Send + Sync {
     fn revision(&self) -> u32;
 
     /// Fits a model to one contig.
-    fn fit(&self, contig: &Contig, params: &Params, context: &Context) -> Result<Box<dyn HaplotypeModel>>;
+    fn fit(
+        &self,
+        contig: &Contig,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Box<dyn HaplotypeModel>>;
 
     /// Restores a model from the bytes that it saved under `revision`.
     fn load(&self, state: &[u8], revision: u32) -> Result<Box<dyn HaplotypeModel>>;
 
     /// A model that imputes this contig exactly as the fitted one would, if there is one that needs
     /// no fitting.
-    fn unfitted_imputer(&self, _contig: &Contig, _options: &ImputeOptions) -> Option<Box<dyn HaplotypeModel>> {
+    fn unfitted_imputer(
+        &self,
+        _contig: &Contig,
+        _options: &ImputeOptions,
+    ) -> Option<Box<dyn HaplotypeModel>> {
         None
     }
 }
@@ -94,7 +103,12 @@ pub trait HaplotypeModel: Send + Sync {
     fn save(&self) -> Vec<u8>;
 
     /// The natural logarithm of the probability of each haplotype's observed alleles.
-    fn log_likelihoods(&self, window: &Window, observed: &Observed, context: &Context) -> Result<Vec<f64>>;
+    fn log_likelihoods(
+        &self,
+        window: &Window,
+        observed: &Observed,
+        context: &Context,
+    ) -> Result<Vec<f64>>;
 
     /// The probability of the ALT allele given the observed ones, with one row for each `wanted`
     /// site of the window and one column a haplotype.
@@ -108,7 +122,13 @@ pub trait HaplotypeModel: Send + Sync {
 
     /// Draws `count` haplotypes, one a column. Without `mutations`, a model leaves out the noise
     /// that no other site could predict.
-    fn sample(&self, window: &Window, count: usize, mutations: bool, context: &Context) -> Result<BitMatrix>;
+    fn sample(
+        &self,
+        window: &Window,
+        count: usize,
+        mutations: bool,
+        context: &Context,
+    ) -> Result<BitMatrix>;
 
     /// An imputer for targets typed at the contig's sites `typed`, if the model has a faster one
     /// than the route through [`posteriors`](Self::posteriors).
@@ -129,11 +149,13 @@ parameters! {
         /// Choose the recombination scale and mismatch rate for the typed sites; otherwise use the fitted ones.
         calibrate: bool = true,
         /// Templates that each target haplotype takes for every 16 typed sites of a large panel.
-        templates: usize = 32,
+        templates: usize = 64,
         /// Templates that each haplotype of an unphased sample may copy while it is phased.
         phasing_templates: usize = 64,
-        /// Phasings of an unphased sample whose predictions are averaged.
-        phasings: usize = 8,
+        /// Phasings of an unphased sample whose predictions are averaged; by default 6, or 4 in a large panel.
+        phasings: Option<usize> = None,
+        /// Gibbs sweeps that refine each phasing.
+        sweeps: usize = 1,
     }
 }
 
@@ -150,7 +172,11 @@ pub struct TypedWindow {
 /// Imputes the windows of one contig.
 pub trait Imputer: Sync {
     /// Phases the samples of a window. A sample's result must not depend on the other samples.
-    fn phase<'a>(&'a self, window: &'a TypedWindow, context: &Context) -> Result<Box<dyn PhasedWindow + 'a>>;
+    fn phase<'a>(
+        &'a self,
+        window: &'a TypedWindow,
+        context: &Context,
+    ) -> Result<Box<dyn PhasedWindow + 'a>>;
 
     /// The mean switch rate per cM and the mismatch rate in use, for a model that has them.
     fn rates(&self) -> Option<(f64, f64)> {

@@ -63,14 +63,18 @@ impl Input {
             [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(self.into_raw())),
             _ => Box::new(self.into_raw()),
         };
-        Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(unpacked))
+        Box::new(
+            DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(unpacked),
+        )
     }
 }
 
 /// The size of the BGZF block that starts with `header`, if one does.
 fn bgzf_block_bytes(header: &[u8]) -> Option<usize> {
     match *header {
-        [0x1f, 0x8b, 8, 4, _, _, _, _, _, _, 6, 0, b'B', b'C', 2, 0, low, high] => Some(usize::from(u16::from_le_bytes([low, high])) + 1),
+        [0x1f, 0x8b, 8, 4, _, _, _, _, _, _, 6, 0, b'B', b'C', 2, 0, low, high] => {
+            Some(usize::from(u16::from_le_bytes([low, high])) + 1)
+        }
         _ => None,
     }
 }
@@ -158,8 +162,12 @@ impl Batches {
                     self.buffer.resize(kept + added, 0);
                 }
                 let (mut packed, mut space) = (&self.packed[..], &mut self.buffer[kept..]);
-                let pieces = pieces.into_iter().filter_map(|(from, to)| packed.split_off(..from).zip(space.split_off_mut(..to)));
-                context.map_each(pieces, |(packed, space)| Ok(noodles_bgzf::io::Reader::new(packed).read_exact(space)?))?;
+                let pieces = pieces.into_iter().filter_map(|(from, to)| {
+                    packed.split_off(..from).zip(space.split_off_mut(..to))
+                });
+                context.map_each(pieces, |(packed, space)| {
+                    Ok(noodles_bgzf::io::Reader::new(packed).read_exact(space)?)
+                })?;
                 context.advance(self.packed.len() as u64).map(|()| added)?
             }
         };
@@ -170,21 +178,32 @@ impl Batches {
 
 /// Reads blocks that unpack to about `wanted` bytes into `packed`. Returns the packed and unpacked
 /// size of each run of them.
-fn read_blocks(blocks: &mut dyn BufRead, wanted: usize, closed: &mut bool, packed: &mut Vec<u8>) -> Result<Vec<(usize, usize)>> {
+fn read_blocks(
+    blocks: &mut dyn BufRead,
+    wanted: usize,
+    closed: &mut bool,
+    packed: &mut Vec<u8>,
+) -> Result<Vec<(usize, usize)>> {
     packed.clear();
     let (mut pieces, mut total) = (vec![(0, 0)], 0);
     while total < wanted {
         if blocks.fill_buf()?.is_empty() {
             if !*closed {
-                bail!("the file is truncated: it lacks the block that ends a BGZF file; copy or download it again");
+                bail!(
+                    "the file is truncated: it lacks the block that ends a BGZF file; copy or download it again"
+                );
             }
             break;
         }
         let start = packed.len();
         packed.resize(start + BGZF_HEADER_BYTES, 0);
         blocks.read_exact(&mut packed[start..])?;
-        let Some(size) = bgzf_block_bytes(&packed[start..]).filter(|&size| size >= BGZF_HEADER_BYTES + 8) else {
-            bail!("the file is damaged: a BGZF block has a wrong header; copy it again, or unpack and repack it with bgzip");
+        let Some(size) =
+            bgzf_block_bytes(&packed[start..]).filter(|&size| size >= BGZF_HEADER_BYTES + 8)
+        else {
+            bail!(
+                "the file is damaged: a BGZF block has a wrong header; copy it again, or unpack and repack it with bgzip"
+            );
         };
         packed.resize(start + size, 0);
         blocks.read_exact(&mut packed[start + BGZF_HEADER_BYTES..])?;

@@ -21,13 +21,23 @@ struct Columns {
 
 impl Columns {
     fn of_header(line: &Line) -> Option<Self> {
-        let is_cm = |name: &str| !name.contains("rate") && !name.contains("cmmb") && (name.contains("cm") || name.contains("map") || name.starts_with("centimorgan"));
-        Some(Self { chrom: line.chrom_column(), position: line.position_column()?, cm: line.column(is_cm)? })
+        let is_cm = |name: &str| {
+            !name.contains("rate")
+                && !name.contains("cmmb")
+                && (name.contains("cm") || name.contains("map") || name.starts_with("centimorgan"))
+        };
+        Some(Self {
+            chrom: line.chrom_column(),
+            position: line.position_column()?,
+            cm: line.column(is_cm)?,
+        })
     }
 
     /// A `.map` line has four columns, and a `.bim` line the same with two alleles.
     fn of_plink(line: &Line) -> Option<Self> {
-        let fits = matches!(line.fields.len(), 4 | 6) && line.real(2).is_some() && line.position_bp(3).is_some();
+        let fits = matches!(line.fields.len(), 4 | 6)
+            && line.real(2).is_some()
+            && line.position_bp(3).is_some();
         fits.then_some(Self { chrom: Some(0), position: 3, cm: 2 })
     }
 }
@@ -39,8 +49,12 @@ pub fn read_map(path: &Path, context: &Context) -> Result<GeneticMap> {
     let (mut columns, mut unplaced) = (None, 0);
     let visit = |line: Line| {
         let layout = columns.or_else(|| Columns::of_plink(&line));
-        let point = layout.and_then(|layout| Some((layout, line.position_bp(layout.position)?, line.real(layout.cm)?)));
-        let Some((layout, position_bp, position_cm)) = point.filter(|_| !line.fields[0].starts_with('#')) else {
+        let point = layout.and_then(|layout| {
+            Some((layout, line.position_bp(layout.position)?, line.real(layout.cm)?))
+        });
+        let Some((layout, position_bp, position_cm)) =
+            point.filter(|_| !line.fields[0].starts_with('#'))
+        else {
             // Maps of single chromosomes are often joined with their headers left in.
             if let Some(header) = Columns::of_header(&line) {
                 columns = Some(header);
@@ -48,14 +62,21 @@ pub fn read_map(path: &Path, context: &Context) -> Result<GeneticMap> {
             } else if let Some(Columns { position, cm, .. }) = columns {
                 let field = |column: usize| line.fields.get(column).unwrap_or(&"");
                 bail!("cannot read the position {:?} with {:?} cM", field(position), field(cm));
-            } else if line.number > MAX_PREAMBLE_LINES || (line.fields.len() > 2 && line.real(line.fields.len() - 1).is_some() && line.real(2).is_some()) {
+            } else if line.number > MAX_PREAMBLE_LINES
+                || (line.fields.len() > 2
+                    && line.real(line.fields.len() - 1).is_some()
+                    && line.real(2).is_some())
+            {
                 bail!("{LAYOUTS}");
             }
             return Ok(());
         };
         columns = Some(layout);
         let chrom = layout.chrom.map_or("", |column| line.fields.get(column).unwrap_or(&""));
-        if chrom == "0" || position_bp < 0 || (position_bp == 0 && !map.is_empty() && position_cm == 0.0) {
+        if chrom == "0"
+            || position_bp < 0
+            || (position_bp == 0 && !map.is_empty() && position_cm == 0.0)
+        {
             unplaced += 1;
             return Ok(());
         }

@@ -39,7 +39,11 @@ pub fn read_panel(path: &Path, only: Option<&str>, context: &Context) -> Result<
 
 /// Reads any VCF or BCF file, or `only` one chromosome of it.
 pub fn read_genotypes(path: &Path, only: Option<&str>, context: &Context) -> Result<Genotypes> {
-    at_file(path, || variants::read(Input::open(path)?, path, only, context, |source| Genotypes::read(source, Spool::new(), context)))
+    at_file(path, || {
+        variants::read(Input::open(path)?, path, only, context, |source| {
+            Genotypes::read(source, Spool::new(), context)
+        })
+    })
 }
 
 /// Opens a model file.
@@ -48,9 +52,16 @@ pub fn read_model(path: &Path, registry: &Registry) -> Result<Model> {
 }
 
 /// Opens a model file, or else reads a panel as [`read_panel`] does.
-pub fn read_panel_or_model(path: &Path, only: Option<&str>, registry: &Registry, context: &Context) -> Result<PanelFile> {
+pub fn read_panel_or_model(
+    path: &Path,
+    only: Option<&str>,
+    registry: &Registry,
+    context: &Context,
+) -> Result<PanelFile> {
     let input = at_file(path, || Input::open(path))?;
-    if Model::is_model_file(input.start()) || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("hwm")) {
+    if Model::is_model_file(input.start())
+        || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("hwm"))
+    {
         return model_from(input, path, registry).map(PanelFile::Model);
     }
     at_file(path, || panel_from(input, path, only, context)).map(PanelFile::Haplotypes)

@@ -34,12 +34,20 @@ impl Output {
             let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
             let folder = target.parent().unwrap_or(Path::new("."));
             // Made with `create_new` so that the file gets the user's usual permissions.
-            let temporary = tempfile::Builder::new().prefix(".hapweave-").make_in(folder, |name| File::create_new(name))?;
+            let temporary = tempfile::Builder::new()
+                .prefix(".hapweave-")
+                .make_in(folder, |name| File::create_new(name))?;
             let (file, temporary) = temporary.into_parts();
-            existing.iter().try_for_each(|metadata| file.set_permissions(metadata.permissions()))?;
+            existing
+                .iter()
+                .try_for_each(|metadata| file.set_permissions(metadata.permissions()))?;
             Ok((Box::new(file) as _, Some((temporary, target))))
         })?;
-        Ok(Self { writer: BufWriter::with_capacity(1 << 16, writer), path: path.to_owned(), rename })
+        Ok(Self {
+            writer: BufWriter::with_capacity(1 << 16, writer),
+            path: path.to_owned(),
+            rename,
+        })
     }
 
     /// The path, as it was given.
@@ -82,13 +90,20 @@ impl Write for Output {
 }
 
 /// Fails if writing to `output` would replace one of `others`.
-pub fn refuse_overwrite<'a>(output: &Path, others: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+pub fn refuse_overwrite<'a>(
+    output: &Path,
+    others: impl IntoIterator<Item = &'a Path>,
+) -> Result<()> {
     let resolve = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-    if is_standard_stream(output) || fs::metadata(output).is_ok_and(|metadata| !metadata.is_file()) {
+    if is_standard_stream(output) || fs::metadata(output).is_ok_and(|metadata| !metadata.is_file())
+    {
         return Ok(());
     }
     match others.into_iter().find(|other| resolve(other) == resolve(output)) {
-        Some(other) => Err(Error::usage(format!("the output would overwrite {}; choose another name", other.display()))),
+        Some(other) => Err(Error::usage(format!(
+            "the output would overwrite {}; choose another name",
+            other.display()
+        ))),
         None => Ok(()),
     }
 }

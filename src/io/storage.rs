@@ -60,7 +60,11 @@ impl Storage for FileStorage {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         let mut filled = 0;
         while filled < buffer.len() {
-            match std::os::windows::fs::FileExt::seek_read(&self.file, &mut buffer[filled..], offset + filled as u64)? {
+            match std::os::windows::fs::FileExt::seek_read(
+                &self.file,
+                &mut buffer[filled..],
+                offset + filled as u64,
+            )? {
                 0 => return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()),
                 read => filled += read,
             }

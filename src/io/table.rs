@@ -43,9 +43,17 @@ impl TableWriter {
 /// Writes a table with its columns lined up, for reading.
 pub fn write_aligned(table: &Table, out: &mut dyn Write) -> Result<()> {
     let cells = |(name, column): &(String, Column)| {
-        let cells: Vec<_> = std::iter::once(name.clone()).chain((0..table.rows()).map(|row| cell(column, row, 4))).collect();
+        let cells: Vec<_> = std::iter::once(name.clone())
+            .chain((0..table.rows()).map(|row| cell(column, row, 4)))
+            .collect();
         let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
-        let pad = |cell: String| if let Column::Text(_) = column { format!("{cell:<width$}") } else { format!("{cell:>width$}") };
+        let pad = |cell: String| {
+            if let Column::Text(_) = column {
+                format!("{cell:<width$}")
+            } else {
+                format!("{cell:>width$}")
+            }
+        };
         cells.into_iter().map(pad).collect::<Vec<_>>()
     };
     let columns: Vec<_> = table.columns().iter().map(cells).collect();
@@ -60,10 +68,16 @@ fn cell(column: &Column, row: usize, decimals: usize) -> String {
     match column {
         Column::Integer(values) => values[row].to_string(),
         Column::Real(values) if values[row].is_nan() => "NA".to_owned(),
-        Column::Real(values) if values[row] != 0.0 && values[row].abs() < 1e-4 => format!("{:.2e}", values[row]),
+        Column::Real(values) if values[row] != 0.0 && values[row].abs() < 1e-4 => {
+            format!("{:.2e}", values[row])
+        }
         Column::Real(values) => format!("{:.decimals$}", values[row]),
         // A spreadsheet would run text that starts like a formula.
-        Column::Text(values) if values[row].len() > 1 && values[row].starts_with(['=', '+', '-', '@']) => format!("'{}", values[row]),
+        Column::Text(values)
+            if values[row].len() > 1 && values[row].starts_with(['=', '+', '-', '@']) =>
+        {
+            format!("'{}", values[row])
+        }
         Column::Text(values) => values[row].clone(),
     }
 }
@@ -83,7 +97,13 @@ fn json(table: &Table) -> io::Result<Vec<u8>> {
         Column::Real(values) => Value::from(values[row]),
         Column::Text(values) => Value::from(values[row].as_str()),
     };
-    let object = |row: usize| table.columns().iter().map(|(name, column)| (name.clone(), value(column, row))).collect::<Map<_, _>>();
+    let object = |row: usize| {
+        table
+            .columns()
+            .iter()
+            .map(|(name, column)| (name.clone(), value(column, row)))
+            .collect::<Map<_, _>>()
+    };
     let mut bytes = serde_json::to_vec_pretty(&(0..table.rows()).map(object).collect::<Vec<_>>())?;
     bytes.push(b'\n');
     Ok(bytes)

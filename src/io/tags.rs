@@ -20,8 +20,13 @@ impl Layout {
         let alleles = line.column(|name| name == "ref").zip(line.column(|name| name == "alt"));
         let by_position = line.chrom_column().zip(line.position_column());
         // Digits do not count in a column's name, but `snp12` is an id.
-        let is_name = |field: &&str| ["id", "rsid", "snp", "name", "marker"].iter().any(|name| field.eq_ignore_ascii_case(name));
-        let by_position = by_position.map(|(chrom, position)| Self::Position { chrom, position, alleles });
+        let is_name = |field: &&str| {
+            ["id", "rsid", "snp", "name", "marker"]
+                .iter()
+                .any(|name| field.eq_ignore_ascii_case(name))
+        };
+        let by_position =
+            by_position.map(|(chrom, position)| Self::Position { chrom, position, alleles });
         by_position.or_else(|| line.fields.iter().position(is_name).map(Self::Name))
     }
 }
@@ -44,7 +49,9 @@ pub fn read_tags(path: &Path) -> Result<Vec<TagName>> {
             };
             match layout.or(bare).and_then(|layout| name_in(&line, layout)) {
                 Some(name) => names.push(name),
-                None => unreadable = unreadable.take().or(Some((line.number, line.fields.join(" ")))),
+                None => {
+                    unreadable = unreadable.take().or(Some((line.number, line.fields.join(" "))))
+                }
             }
         }
         Ok(())
@@ -60,17 +67,26 @@ pub fn read_tags(path: &Path) -> Result<Vec<TagName>> {
 }
 
 fn name_in(line: &Line, layout: Layout) -> Option<TagName> {
-    let field = |column: usize| line.fields.get(column).filter(|field| !field.is_empty()).map(|&field| field.to_owned());
+    let field = |column: usize| {
+        line.fields.get(column).filter(|field| !field.is_empty()).map(|&field| field.to_owned())
+    };
     match layout {
         Layout::Position { chrom, position, alleles } => Some(TagName::Position {
             chrom: field(chrom)?,
             position_bp: line.position_bp(position)?.try_into().ok()?,
-            alleles: alleles.and_then(|(reference, alternate)| Some([field(reference)?, field(alternate)?])),
+            alleles: alleles
+                .and_then(|(reference, alternate)| Some([field(reference)?, field(alternate)?])),
         }),
         Layout::Name(column) => {
             let name = field(column)?;
-            let place = name.split_once(':').and_then(|(chrom, position)| Some((chrom.to_owned(), parse_position(position)?.try_into().ok()?)));
-            Some(place.map_or(TagName::Id(name), |(chrom, position_bp)| TagName::Position { chrom, position_bp, alleles: None }))
+            let place = name.split_once(':').and_then(|(chrom, position)| {
+                Some((chrom.to_owned(), parse_position(position)?.try_into().ok()?))
+            });
+            Some(place.map_or(TagName::Id(name), |(chrom, position_bp)| TagName::Position {
+                chrom,
+                position_bp,
+                alleles: None,
+            }))
         }
     }
 }

@@ -36,7 +36,9 @@ impl Line<'_> {
 
     /// The first column whose name passes `test`. Names are given in lower case, letters only.
     pub fn column(&self, test: impl Fn(&str) -> bool) -> Option<usize> {
-        self.fields.iter().position(|name| test(&name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphabetic(), "")))
+        self.fields.iter().position(|name| {
+            test(&name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphabetic(), ""))
+        })
     }
 
     /// The column of chromosome names, if this line is a header that has one.
@@ -46,7 +48,10 @@ impl Line<'_> {
 
     /// The column of positions, if this line is a header that has one.
     pub fn position_column(&self) -> Option<usize> {
-        self.column(|name| ["pos", "position", "positionbp", "posbp", "bp", "physicalposition", "pposition"].contains(&name))
+        self.column(|name| {
+            ["pos", "position", "positionbp", "posbp", "bp", "physicalposition", "pposition"]
+                .contains(&name)
+        })
     }
 }
 
@@ -54,15 +59,23 @@ impl Line<'_> {
 pub fn parse_position(field: &str) -> Option<i64> {
     let grouped = |mark: char| {
         let mut groups = field.split(mark);
-        let first = groups.next().is_some_and(|group| (1..=3).contains(&group.len()) && !group.starts_with('0'));
-        (first && groups.all(|group| group.len() == 3)).then(|| field.replace(mark, "").parse().ok())?
+        let first = groups
+            .next()
+            .is_some_and(|group| (1..=3).contains(&group.len()) && !group.starts_with('0'));
+        (first && groups.all(|group| group.len() == 3))
+            .then(|| field.replace(mark, "").parse().ok())?
     };
     let whole = || {
         // A spreadsheet's 1.23E+06 has lost digits, where R's 1e+06 has not.
-        let number: f64 = field.replacen(',', ".", 1).parse().ok().filter(|_| !field.contains('E'))?;
+        let number: f64 =
+            field.replacen(',', ".", 1).parse().ok().filter(|_| !field.contains('E'))?;
         (number.fract() == 0.0 && number.abs() < 1e15).then_some(number as i64)
     };
-    field.parse().ok().or_else(|| [',', '.', ' ', '\u{a0}', '\u{202f}', '\''].into_iter().find_map(grouped)).or_else(whole)
+    field
+        .parse()
+        .ok()
+        .or_else(|| [',', '.', ' ', '\u{a0}', '\u{202f}', '\''].into_iter().find_map(grouped))
+        .or_else(whole)
 }
 
 /// Hands `visit` each line of a file that is split by tabs, semicolons, commas or spaces.
@@ -73,27 +86,52 @@ pub fn read_lines(path: &Path, mut visit: impl FnMut(Line) -> Result<()>) -> Res
         bail!("the file is larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20);
     }
     let text = String::from_utf8_lossy(&bytes);
-    let lines = || text.split_inclusive('\n').flat_map(|line| line.trim_end_matches(['\r', '\n']).split('\r'));
+    let lines = || {
+        text.split_inclusive('\n').flat_map(|line| line.trim_end_matches(['\r', '\n']).split('\r'))
+    };
 
     // The separator is the first that most lines have, so a title or a comment does not decide it.
-    let sample: Vec<_> = lines().filter(|line| !line.trim().is_empty()).take(SNIFFED_LINES).collect();
-    let common = |mark: &char| 2 * sample.iter().filter(|line| line.contains(*mark)).count() > sample.len();
-    let spaced = |line: &&str| line.split(',').any(|field| field.trim().contains(' ') && !field.contains('"'));
-    let separator = ['\t', ';', '|', ','].into_iter().find(common).filter(|&mark| mark != ',' || !sample.iter().all(spaced));
+    let sample: Vec<_> =
+        lines().filter(|line| !line.trim().is_empty()).take(SNIFFED_LINES).collect();
+    let common =
+        |mark: &char| 2 * sample.iter().filter(|line| line.contains(*mark)).count() > sample.len();
+    let spaced = |line: &&str| {
+        line.split(',').any(|field| field.trim().contains(' ') && !field.contains('"'))
+    };
+    let separator = ['\t', ';', '|', ',']
+        .into_iter()
+        .find(common)
+        .filter(|&mark| mark != ',' || !sample.iter().all(spaced));
 
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).delimiter(separator.unwrap_or(' ') as u8);
     let mut quoted = csv::StringRecord::new();
     for (number, line) in (1..).zip(lines()) {
         let mut fields: Vec<_> = if line.contains('"') {
-            builder.from_reader(line.trim_start_matches(' ').as_bytes()).read_record(&mut quoted).map_err(crate::Error::input)?;
-            quoted.iter().map(|field| field.trim().trim_matches('"')).filter(|field| separator.is_some() || !field.is_empty()).collect()
+            builder
+                .from_reader(line.trim_start_matches(' ').as_bytes())
+                .read_record(&mut quoted)
+                .map_err(crate::Error::input)?;
+            quoted
+                .iter()
+                .map(|field| field.trim().trim_matches('"'))
+                .filter(|field| separator.is_some() || !field.is_empty())
+                .collect()
         } else {
-            separator.map_or_else(|| line.split_whitespace().collect(), |mark| line.split(mark).map(str::trim).collect())
+            separator.map_or_else(
+                || line.split_whitespace().collect(),
+                |mark| line.split(mark).map(str::trim).collect(),
+            )
         };
-        fields.truncate(fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1));
+        fields.truncate(
+            fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1),
+        );
         if !fields.is_empty() {
-            let line = Line { number, fields: &fields, free_commas: separator != Some(',') || line.contains('"') };
+            let line = Line {
+                number,
+                fields: &fields,
+                free_commas: separator != Some(',') || line.contains('"'),
+            };
             visit(line).map_err(|error| error.at(format!("line {number}")))?;
         }
     }

@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::Model;
 use crate::{
     Context, Params, Result,
-    data::{Chunk, Chunks, Contig, Curve, Extent, MAX_POSITION_BP, Panel, Storage, damaged, read_blob, write_blob},
+    data::{
+        Chunk, Chunks, Contig, Curve, Extent, MAX_POSITION_BP, Panel, Storage, damaged, read_blob,
+        write_blob,
+    },
     error::bail,
     haplotype::HaplotypeMethod,
 };
@@ -57,8 +60,17 @@ impl Model {
         for (index, contig) in self.panel.contigs().iter().enumerate() {
             let mut blobs = Vec::new();
             let state = write_blob(&mut blobs, &self.fitted(index, context)?.save())?;
-            let map = contig.map.as_ref().map(|map| write_blob(&mut blobs, &map.encode())).transpose()?;
-            let saved = |c: &Chunk| SavedChunk(c.rows.len() as u32, c.range_bp.start, c.range_bp.end - 1, c.sites.length, c.calls.length);
+            let map =
+                contig.map.as_ref().map(|map| write_blob(&mut blobs, &map.encode())).transpose()?;
+            let saved = |c: &Chunk| {
+                SavedChunk(
+                    c.rows.len() as u32,
+                    c.range_bp.start,
+                    c.range_bp.end - 1,
+                    c.sites.length,
+                    c.calls.length,
+                )
+            };
             contigs.push(SavedContig {
                 chrom: contig.chrom.clone(),
                 haploid_samples: contig.haploid_samples.clone(),
@@ -77,9 +89,21 @@ impl Model {
         };
         let header = serde_json::to_vec(&header).map_err(std::io::Error::from)?;
         let (checksum, length) = (crc32fast::hash(&header), header.len() as u64);
-        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes(), &checksum.to_le_bytes(), &length.to_le_bytes(), &header].concat())?;
+        out.write_all(
+            &[
+                &MAGIC[..],
+                &VERSION.to_le_bytes(),
+                &checksum.to_le_bytes(),
+                &length.to_le_bytes(),
+                &header,
+            ]
+            .concat(),
+        )?;
 
-        context.stage("saving", self.panel.contigs().iter().map(|contig| contig.chunks.rows() as u64).sum());
+        context.stage(
+            "saving",
+            self.panel.contigs().iter().map(|contig| contig.chunks.rows() as u64).sum(),
+        );
         for (contig, blobs) in self.panel.contigs().iter().zip(leading_blobs) {
             out.write_all(&blobs)?;
             for chunk in contig.chunks.index() {
@@ -95,12 +119,18 @@ impl Model {
     ///
     /// This reads the header and the maps. Every other part is read, and its checksum tested, when
     /// it is used.
-    pub fn open(storage: impl Storage, find_method: impl FnOnce(&str) -> Result<Arc<dyn HaplotypeMethod>>) -> Result<Self> {
+    pub fn open(
+        storage: impl Storage,
+        find_method: impl FnOnce(&str) -> Result<Arc<dyn HaplotypeMethod>>,
+    ) -> Result<Self> {
         let storage: Arc<dyn Storage> = Arc::new(storage);
         let (header, start) = read_header(&*storage).map_err(|error| storage.blame(error))?;
-        let method = find_method(&header.method).map_err(|error| storage.blame(crate::Error::input(error)))?;
+        let method = find_method(&header.method)
+            .map_err(|error| storage.blame(crate::Error::input(error)))?;
         if header.revision > method.revision() {
-            return Err(storage.blame(newer(&format!("{} revision {}", header.method, header.revision))));
+            return Err(
+                storage.blame(newer(&format!("{} revision {}", header.method, header.revision)))
+            );
         }
 
         let mut end = start;
@@ -114,16 +144,27 @@ impl Model {
             states.push(next(saved.state_bytes));
             maps.push(saved.map_bytes.map(&mut next));
             let mut rows = 0..0;
-            let chunk = |&SavedChunk(sites, first_bp, last_bp, sites_bytes, calls_bytes): &SavedChunk| {
-                rows = rows.end..rows.end + sites as usize;
-                Chunk { rows: rows.clone(), range_bp: first_bp..last_bp + 1, sites: next(sites_bytes), calls: next(calls_bytes) }
-            };
+            let chunk =
+                |&SavedChunk(sites, first_bp, last_bp, sites_bytes, calls_bytes): &SavedChunk| {
+                    rows = rows.end..rows.end + sites as usize;
+                    Chunk {
+                        rows: rows.clone(),
+                        range_bp: first_bp..last_bp + 1,
+                        sites: next(sites_bytes),
+                        calls: next(calls_bytes),
+                    }
+                };
             let chunks = Chunks {
                 storage: Arc::clone(&storage),
                 index: saved.chunks.iter().map(chunk).collect(),
                 columns: 2 * header.samples.len() - saved.haploid_samples.len(),
             };
-            contigs.push(Contig { chrom: saved.chrom, chunks, haploid_samples: saved.haploid_samples, map: None });
+            contigs.push(Contig {
+                chrom: saved.chrom,
+                chunks,
+                haploid_samples: saved.haploid_samples,
+                map: None,
+            });
         }
         Extent { offset: end, length: 0 }.read(&*storage).map_err(|error| storage.blame(error))?;
         if end < storage.size() {
@@ -138,7 +179,9 @@ impl Model {
 }
 
 fn newer(what: &str) -> crate::Error {
-    crate::Error::input(format!("the model file has {what}, which is damaged or newer than this hapweave; upgrade, or run fit again"))
+    crate::Error::input(format!(
+        "the model file has {what}, which is damaged or newer than this hapweave; upgrade, or run fit again"
+    ))
 }
 
 /// Returns the header, and where the blobs start.
@@ -147,8 +190,10 @@ fn read_header(storage: &dyn Storage) -> Result<(Header, u64)> {
         bail!("this is not a hapweave model file");
     }
     let preamble = Extent { offset: 8, length: PREAMBLE_BYTES - 8 }.read(storage)?;
-    let number = |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
-    let (version, checksum, length) = (number(&preamble[..4]), number(&preamble[4..8]), number(&preamble[8..]));
+    let number =
+        |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
+    let (version, checksum, length) =
+        (number(&preamble[..4]), number(&preamble[4..8]), number(&preamble[8..]));
     if version != u64::from(VERSION) {
         return Err(newer(&format!("format version {version}")));
     }
@@ -159,12 +204,18 @@ fn read_header(storage: &dyn Storage) -> Result<(Header, u64)> {
     let header: Header = serde_json::from_slice(&json).map_err(damaged)?;
     let consistent = |contig: &SavedContig| {
         !contig.chunks.is_empty()
-            && contig.chunks.iter().all(|chunk| chunk.0 > 0 && chunk.1 <= chunk.2 && chunk.2 <= MAX_POSITION_BP)
+            && contig
+                .chunks
+                .iter()
+                .all(|chunk| chunk.0 > 0 && chunk.1 <= chunk.2 && chunk.2 <= MAX_POSITION_BP)
             && contig.chunks.is_sorted_by(|a, b| a.2 < b.1)
             && contig.haploid_samples.is_sorted_by(|a, b| a < b)
             && contig.haploid_samples.last().is_none_or(|&last| last < header.samples.len())
     };
-    if header.samples.is_empty() || header.contigs.is_empty() || !header.contigs.iter().all(consistent) {
+    if header.samples.is_empty()
+        || header.contigs.is_empty()
+        || !header.contigs.iter().all(consistent)
+    {
         return Err(damaged("the index is inconsistent"));
     }
     Ok((header, PREAMBLE_BYTES + length))

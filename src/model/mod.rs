@@ -58,20 +58,32 @@ impl Model {
 
     /// The model of one contig.
     pub fn fitted(&self, contig: usize, context: &Context) -> Result<Arc<dyn HaplotypeModel>> {
-        let slot = self.fitted.get(contig).ok_or_else(|| Error::usage(format!("there is no contig {contig}")))?;
+        let slot = self
+            .fitted
+            .get(contig)
+            .ok_or_else(|| Error::usage(format!("there is no contig {contig}")))?;
         if let Some(model) = slot.get() {
             return Ok(Arc::clone(model));
         }
         let data = &self.panel.contigs()[contig];
         let model = match &self.saved {
-            Some((revision, states)) => read_blob(&*data.chunks.storage, states[contig], |state| self.method.load(state, *revision))?,
+            Some((revision, states)) => {
+                read_blob(&*data.chunks.storage, states[contig], |state| {
+                    self.method.load(state, *revision)
+                })?
+            }
             None => self.method.fit(data, &self.params, context)?,
         };
         Ok(Arc::clone(slot.get_or_init(|| model.into())))
     }
 
     /// The model to impute one contig with, without fitting it where that would change nothing.
-    pub(crate) fn for_imputing(&self, contig: usize, options: &ImputeOptions, context: &Context) -> Result<Arc<dyn HaplotypeModel>> {
+    pub(crate) fn for_imputing(
+        &self,
+        contig: usize,
+        options: &ImputeOptions,
+        context: &Context,
+    ) -> Result<Arc<dyn HaplotypeModel>> {
         match self.method.unfitted_imputer(&self.panel.contigs()[contig], options) {
             Some(model) if self.saved.is_none() => Ok(model.into()),
             _ => self.fitted(contig, context),

@@ -34,7 +34,9 @@ impl Dosages {
 
     /// The site of each row: `chrom`, `pos`, `id`, `ref`, `alt`, `origin`, `af` and `r2`.
     pub fn table(&self) -> Table {
-        let chrom_of = |row: usize| self.chroms[self.chroms.partition_point(|chrom| chrom.1 <= row)].0.as_str();
+        let chrom_of = |row: usize| {
+            self.chroms[self.chroms.partition_point(|chrom| chrom.1 <= row)].0.as_str()
+        };
         Table::new()
             .sites((0..self.sites.len()).map(|row| (chrom_of(row), self.sites.get(row))))
             .text("origin", self.notes.iter().map(|note| note.0.name()))
@@ -62,12 +64,19 @@ impl PredictionSink for Dosages {
         part.values.try_reserve(record.dosages.len())?;
         for (index, &alternate) in record.alternates.iter().enumerate() {
             let &Predicted { position_bp, id, reference, .. } = record;
-            part.sites.push(Site { position_bp, id, reference, alternate, continues_record: index > 0 });
+            part.sites.push(Site {
+                position_bp,
+                id,
+                reference,
+                alternate,
+                continues_record: index > 0,
+            });
             let (frequency, r2) = record.frequency_and_r2(index);
             part.notes.push((record.origin, frequency, r2));
             let start = part.values.len();
             part.values.extend_from_slice(record.dosages_of(index));
-            ones(record.haploid.iter().copied()).for_each(|first| part.values[start + first + 1] = f32::NAN);
+            ones(record.haploid.iter().copied())
+                .for_each(|first| part.values[start + first + 1] = f32::NAN);
         }
         Ok(())
     }

@@ -5,7 +5,10 @@ use std::ops::Range;
 use super::strand;
 use crate::{
     Context, Result,
-    data::{BitMatrix, Calls, Chromosome, Contig, FIRST_COLUMNS, Genotypes, Panel, Site, Sites, fill_ones, same_chromosome},
+    data::{
+        BitMatrix, Calls, Chromosome, Contig, FIRST_COLUMNS, Genotypes, Panel, Site, Sites,
+        fill_ones, same_chromosome,
+    },
     error::bail,
 };
 
@@ -65,13 +68,26 @@ impl SiteClass {
             Self::Matched => ("matched", "same alleles as the panel"),
             Self::Swapped => ("swapped", "REF and ALT exchanged; put right"),
             Self::Flipped => ("flipped", "on the other strand; put right"),
-            Self::FlippedSwapped => ("flipped_swapped", "on the other strand with REF and ALT exchanged; put right"),
-            Self::AmbiguousKept => ("ambiguous_kept", "A/T or C/G with no flip at any other site; strand kept"),
-            Self::AmbiguousConfirmed => ("ambiguous_confirmed", "A/T or C/G that LD puts on the panel's strand"),
-            Self::AmbiguousFlipped => ("ambiguous_flipped", "A/T or C/G that LD puts on the other strand; put right"),
-            Self::AmbiguousLeftOut => ("ambiguous_left_out", "A/T or C/G whose strand LD cannot settle; left out and imputed"),
+            Self::FlippedSwapped => {
+                ("flipped_swapped", "on the other strand with REF and ALT exchanged; put right")
+            }
+            Self::AmbiguousKept => {
+                ("ambiguous_kept", "A/T or C/G with no flip at any other site; strand kept")
+            }
+            Self::AmbiguousConfirmed => {
+                ("ambiguous_confirmed", "A/T or C/G that LD puts on the panel's strand")
+            }
+            Self::AmbiguousFlipped => {
+                ("ambiguous_flipped", "A/T or C/G that LD puts on the other strand; put right")
+            }
+            Self::AmbiguousLeftOut => (
+                "ambiguous_left_out",
+                "A/T or C/G whose strand LD cannot settle; left out and imputed",
+            ),
             Self::Repeated => ("repeated", "a second record of a matched site; left out"),
-            Self::OtherAlleles => ("other_alleles", "the panel has other alleles at this position; passed on"),
+            Self::OtherAlleles => {
+                ("other_alleles", "the panel has other alleles at this position; passed on")
+            }
             Self::TargetOnly => ("target_only", "the panel lacks this position; passed on"),
         }
     }
@@ -108,13 +124,23 @@ pub(crate) struct ChromosomeMatch {
 }
 
 /// Matches the targets' chromosomes, or `only` one. They come in the panel's order, then the rest.
-pub(crate) fn match_sites(panel: &Panel, targets: &Genotypes, only: Option<&str>, context: &Context) -> Result<Vec<ChromosomeMatch>> {
+pub(crate) fn match_sites(
+    panel: &Panel,
+    targets: &Genotypes,
+    only: Option<&str>,
+    context: &Context,
+) -> Result<Vec<ChromosomeMatch>> {
     let mut chromosomes: Vec<_> = targets.chromosomes().iter().collect();
     chromosomes.retain(|target| only.is_none_or(|only| same_chromosome(only, &target.name)));
-    let place = |target: &Chromosome| panel.contigs().iter().position(|contig| same_chromosome(&contig.chrom, &target.name));
+    let place = |target: &Chromosome| {
+        panel.contigs().iter().position(|contig| same_chromosome(&contig.chrom, &target.name))
+    };
     chromosomes.sort_by_cached_key(|target| place(target).unwrap_or(usize::MAX));
     if let (Some(only), []) = (only, &chromosomes[..]) {
-        bail!("the targets have no sites on chromosome {only}; their first is {}", targets.chromosomes()[0].name);
+        bail!(
+            "the targets have no sites on chromosome {only}; their first is {}",
+            targets.chromosomes()[0].name
+        );
     }
     context.stage("matching", 0);
     let mut could_match = 0;
@@ -122,13 +148,20 @@ pub(crate) fn match_sites(panel: &Panel, targets: &Genotypes, only: Option<&str>
     for target in chromosomes {
         let sites = target.chunks.all_sites()?;
         let mut matched = ChromosomeMatch {
-            chrom: place(target).map_or(&target.name, |index| &panel.contigs()[index].chrom).clone(),
+            chrom: place(target)
+                .map_or(&target.name, |index| &panel.contigs()[index].chrom)
+                .clone(),
             target: target.clone(),
             classes: vec![SiteClass::TargetOnly; sites.len()],
             sites,
             contigs: Vec::new(),
         };
-        for (index, contig) in panel.contigs().iter().enumerate().filter(|(_, c)| same_chromosome(&c.chrom, &target.name)) {
+        for (index, contig) in panel
+            .contigs()
+            .iter()
+            .enumerate()
+            .filter(|(_, c)| same_chromosome(&c.chrom, &target.name))
+        {
             could_match += matched.add_contig(index, contig, context)?;
         }
         matches.push(matched);
@@ -158,7 +191,10 @@ impl ChromosomeMatch {
                 rows.start = here.end;
                 match_position(targets, here, &panel, panel.at(position_bp), &mut found);
             }
-            found.iter_mut().flat_map(|(_, _, pair)| pair).for_each(|pair| pair.panel_row += chunk.rows.start);
+            found
+                .iter_mut()
+                .flat_map(|(_, _, pair)| pair)
+                .for_each(|pair| pair.panel_row += chunk.rows.start);
             Ok((found, panel.within(&range_bp).len()))
         })?;
         let panel_sites = parts.iter().map(|part| part.1).sum();
@@ -187,14 +223,16 @@ impl ChromosomeMatch {
                 from.unpack(row, to.row_mut(site));
             }
             let words = calls.alleles.row_mut(site).iter_mut().zip(calls.missing.row_mut(site));
-            for (((alleles, missing), haploid), all) in words.zip(calls.haploid.row(site)).zip(&all) {
+            for (((alleles, missing), haploid), all) in words.zip(calls.haploid.row(site)).zip(&all)
+            {
                 *missing |= (*missing & haploid) << 1;
                 *alleles |= (*alleles & haploid) << 1;
                 *alleles ^= if pair.inverted { all & !*missing } else { 0 };
             }
             // A call such as 1/2 is unphased, yet its haplotypes agree in lacking a third ALT.
             let words = calls.alleles.row(site).iter().zip(calls.missing.row(site));
-            for (unphased, (alleles, missing)) in calls.unphased.row_mut(site).iter_mut().zip(words) {
+            for (unphased, (alleles, missing)) in calls.unphased.row_mut(site).iter_mut().zip(words)
+            {
                 *unphased &= ((alleles ^ alleles >> 1) | (missing ^ missing >> 1)) & FIRST_COLUMNS;
             }
         }
@@ -203,13 +241,20 @@ impl ChromosomeMatch {
 }
 
 /// Pairs the sites of one position, the closest agreement first.
-fn match_position(targets: &Sites, rows: Range<usize>, panel: &Sites, panel_rows: Range<usize>, found: &mut Vec<(usize, SiteClass, Option<Pair>)>) {
+fn match_position(
+    targets: &Sites,
+    rows: Range<usize>,
+    panel: &Sites,
+    panel_rows: Range<usize>,
+    found: &mut Vec<(usize, SiteClass, Option<Pair>)>,
+) {
     if panel_rows.is_empty() {
         return;
     }
     let mut options = Vec::new();
     for target_row in rows.clone() {
-        let biallelic = !targets.get(target_row).continues_record && targets.record(target_row).len() == 1;
+        let biallelic =
+            !targets.get(target_row).continues_record && targets.record(target_row).len() == 1;
         for panel_row in panel_rows.clone() {
             let relation = relate(targets.get(target_row), panel.get(panel_row), biallelic);
             options.extend(relation.map(|class| (class, target_row, panel_row)));
@@ -230,7 +275,8 @@ fn match_position(targets: &Sites, rows: Range<usize>, panel: &Sites, panel_rows
         }
         let (reference, alternate) = trimmed(panel.get(panel_row));
         let inverted = matches!(class, SiteClass::Swapped | SiteClass::FlippedSwapped);
-        *outcome = if complement(reference) == Some(alternate) { SiteClass::AmbiguousKept } else { class };
+        *outcome =
+            if complement(reference) == Some(alternate) { SiteClass::AmbiguousKept } else { class };
         *pair = Some(Pair { panel_row, target_row, inverted });
     }
 }
@@ -255,13 +301,17 @@ fn relate(target: Site, panel: Site, biallelic: bool) -> Option<SiteClass> {
 /// The alleles without the bases at their ends that a longer allele of the record made them share.
 fn trimmed<'a>(site: Site<'a>) -> (&'a str, &'a str) {
     let (a, b) = (site.reference, site.alternate);
-    let shared = a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b && a.is_ascii_alphabetic());
+    let shared =
+        a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b && a.is_ascii_alphabetic());
     let shared = shared.count().min(a.len().min(b.len()).saturating_sub(1));
     (&a[..a.len() - shared], &b[..b.len() - shared])
 }
 
 fn complement(base: &str) -> Option<&'static str> {
-    [("A", "T"), ("C", "G"), ("G", "C"), ("T", "A")].into_iter().find(|pair| pair.0 == base).map(|pair| pair.1)
+    [("A", "T"), ("C", "G"), ("G", "C"), ("T", "A")]
+        .into_iter()
+        .find(|pair| pair.0 == base)
+        .map(|pair| pair.1)
 }
 
 /// Fails if the files have no sites in common, or no more than chance would give two genome builds.
@@ -271,27 +321,42 @@ fn check_builds(panel: &Panel, matches: &[ChromosomeMatch], could_match: usize) 
     // A position with one agreeing allele is no sign of another build, whatever else it has.
     let disagrees = |matched: &ChromosomeMatch, row: usize| {
         let mut here = matched.sites.at(matched.sites.positions_bp()[row]);
-        matched.classes[row] == SiteClass::OtherAlleles && here.all(|other| matched.classes[other].passes_through())
+        matched.classes[row] == SiteClass::OtherAlleles
+            && here.all(|other| matched.classes[other].passes_through())
     };
-    let disagreeing = matches.iter().flat_map(|m| (0..m.classes.len()).filter(move |&row| disagrees(m, row)).map(move |row| (m, row)));
+    let disagreeing = matches.iter().flat_map(|m| {
+        (0..m.classes.len()).filter(move |&row| disagrees(m, row)).map(move |row| (m, row))
+    });
     let shared = agreeing + disagreeing.clone().count();
-    let by_chance = (shared >= 5 && (agreeing as f64) < LEAST_AGREEING_SHARE * shared as f64) || (agreeing as f64) < LEAST_MATCHED_SHARE * could_match as f64;
+    let by_chance = (shared >= 5 && (agreeing as f64) < LEAST_AGREEING_SHARE * shared as f64)
+        || (agreeing as f64) < LEAST_MATCHED_SHARE * could_match as f64;
     if agreeing > 0 && !by_chance {
         return Ok(());
     }
 
     let (matched, row) = disagreeing.clone().next().unwrap_or_else(|| {
-        (&matches[0], matches[0].classes.iter().position(|class| class.passes_through()).unwrap_or(0))
+        (
+            &matches[0],
+            matches[0].classes.iter().position(|class| class.passes_through()).unwrap_or(0),
+        )
     });
     let target = matched.sites.get(row);
     let on_chromosome = panel.contigs().iter().filter(|contig| contig.chrom == matched.chrom);
-    let contig = on_chromosome.min_by_key(|c| c.chunks.range_bp().end <= target.position_bp).unwrap_or(&panel.contigs()[0]);
+    let contig = on_chromosome
+        .min_by_key(|c| c.chunks.range_bp().end <= target.position_bp)
+        .unwrap_or(&panel.contigs()[0]);
     let index = contig.chunks.index();
-    let sites = contig.chunks.sites(&index[index.partition_point(|c| c.range_bp.end <= target.position_bp).min(index.len() - 1)])?;
+    let sites = contig.chunks.sites(
+        &index
+            [index.partition_point(|c| c.range_bp.end <= target.position_bp).min(index.len() - 1)],
+    )?;
     let nearest = sites.get(sites.at(target.position_bp).start.min(sites.len() - 1));
     let finding = match shared {
         0 => "the panel and the targets have no sites in common".to_owned(),
-        _ => format!("only {agreeing} of the targets' {} sites match the panel, with {shared} positions in common", classes().count()),
+        _ => format!(
+            "only {agreeing} of the targets' {} sites match the panel, with {shared} positions in common",
+            classes().count()
+        ),
     };
     bail!(
         "{finding}: the targets have {}:{target} and the panel has {}:{nearest}. Check that both use the same genome build and chromosomes",

@@ -15,8 +15,8 @@ mod windows;
 use std::ops::Range;
 
 pub use dosages::Dosages;
-pub(crate) use matching::{ChromosomeMatch, Pair, match_sites};
 pub use matching::SiteClass;
+pub(crate) use matching::{ChromosomeMatch, Pair, match_sites};
 pub use sink::{Origin, Predicted, PredictionSink};
 
 use crate::{
@@ -67,8 +67,12 @@ impl Summary {
 
     /// Each of the targets' sites with its class: `chrom`, `pos`, `id`, `ref`, `alt` and `class`.
     pub fn sites_table(&self) -> Table {
-        let sites = self.classed().map(|(matched, row)| (matched.target.name.as_str(), matched.sites.get(row)));
-        Table::new().sites(sites).text("class", self.classed().map(|(matched, row)| matched.classes[row].name()))
+        let sites = self
+            .classed()
+            .map(|(matched, row)| (matched.target.name.as_str(), matched.sites.get(row)));
+        Table::new()
+            .sites(sites)
+            .text("class", self.classed().map(|(matched, row)| matched.classes[row].name()))
     }
 }
 
@@ -89,12 +93,20 @@ pub fn predict(
     warn_of_untyped_contigs(model, &matches, only, context);
     let chroms: Vec<_> = matches.iter().map(|matched| matched.chrom.as_str()).collect();
     let last_bp = matches.iter().map(|matched| matched.target.chunks.range_bp().end);
-    let last_bp = last_bp.chain(model.panel().contigs().iter().map(|contig| contig.chunks.range_bp().end)).max();
+    let last_bp = last_bp
+        .chain(model.panel().contigs().iter().map(|contig| contig.chunks.range_bp().end))
+        .max();
     sink.begin(targets.samples(), &chroms, last_bp.unwrap_or(1) - 1)?;
 
     let (mut records, mut rates) = (0, Vec::new());
     for matched in &matches {
-        let mut emitter = Emitter { matched, sink: &mut *sink, records: &mut records, next_bp: range_bp.start, context };
+        let mut emitter = Emitter {
+            matched,
+            sink: &mut *sink,
+            records: &mut records,
+            next_bp: range_bp.start,
+            context,
+        };
         for (index, pairs) in &matched.contigs {
             let contig = &model.panel().contigs()[*index];
             let span = contig.chunks.range_bp();
@@ -108,24 +120,38 @@ pub fn predict(
             let imputer = fitted.imputer(contig, &typed, impute_options, context)?;
             let imputer = imputer.unwrap_or_else(|| Box::new(GenericImputer(&*fitted)));
             rates.push((contig.chrom.clone(), imputer.rates()));
-            context.stage("imputing", contig.chunks.overlapping(&span).iter().map(|chunk| chunk.rows.len() as u64).sum());
+            context.stage(
+                "imputing",
+                contig.chunks.overlapping(&span).iter().map(|chunk| chunk.rows.len() as u64).sum(),
+            );
             let windows = Windows { index: *index, contig, matched, pairs, imputer: &*imputer };
             windows.visit(span, context, |imputed, end_bp| emitter.emit(Some(imputed), end_bp))?;
         }
         emitter.pass_through(range_bp.end)?;
     }
     match region {
-        Some(region) if records == 0 && matches.is_empty() => bail!("the targets have no sites on chromosome {}", region.chrom),
+        Some(region) if records == 0 && matches.is_empty() => {
+            bail!("the targets have no sites on chromosome {}", region.chrom)
+        }
         Some(region) if records == 0 => context.warn(format!("there are no sites in {region}")),
         _ => {}
     }
     Ok(Summary { matches, range_bp, records, rates })
 }
 
-fn warn_of_untyped_contigs(model: &Model, matches: &[ChromosomeMatch], only: Option<&str>, context: &Context) {
-    let typed = |index: usize| matches.iter().flat_map(|matched| &matched.contigs).any(|contig| contig.0 == index);
+fn warn_of_untyped_contigs(
+    model: &Model,
+    matches: &[ChromosomeMatch],
+    only: Option<&str>,
+    context: &Context,
+) {
+    let typed = |index: usize| {
+        matches.iter().flat_map(|matched| &matched.contigs).any(|contig| contig.0 == index)
+    };
     let contigs = model.panel().contigs().iter().enumerate();
-    let untyped = contigs.filter(|&(index, contig)| !typed(index) && only.is_none_or(|only| same_chromosome(only, &contig.chrom)));
+    let untyped = contigs.filter(|&(index, contig)| {
+        !typed(index) && only.is_none_or(|only| same_chromosome(only, &contig.chrom))
+    });
     let untyped: Vec<_> = untyped.map(|(_, contig)| contig).collect();
     if let Some(first) = untyped.first() {
         let sites: usize = untyped.iter().map(|contig| contig.chunks.rows()).sum();

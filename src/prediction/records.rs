@@ -34,15 +34,19 @@ impl<S: PredictionSink> Emitter<'_, S> {
             return Ok(());
         }
         // Cut wherever a chunk starts, so that an item needs at most one chunk of each file.
-        let stores = [Some(&self.matched.target.chunks), imputed.map(|imputed| &imputed.contig.chunks)];
+        let stores =
+            [Some(&self.matched.target.chunks), imputed.map(|imputed| &imputed.contig.chunks)];
         let chunks = stores.into_iter().flatten().flat_map(|chunks| chunks.overlapping(&range_bp));
-        let mut cuts: Vec<_> = chunks.map(|chunk| chunk.range_bp.start.max(range_bp.start)).chain([end_bp]).collect();
+        let mut cuts: Vec<_> =
+            chunks.map(|chunk| chunk.range_bp.start.max(range_bp.start)).chain([end_bp]).collect();
         cuts.sort_unstable();
         cuts.dedup();
         let items: Vec<_> = cuts.windows(2).map(|pair| pair[0]..pair[1]).collect();
 
         let samples = self.matched.target.chunks.columns / 2;
-        for batch in items.chunks((BATCH_GENOTYPES / 1024 / samples).max(2 * self.context.threads())) {
+        for batch in
+            items.chunks((BATCH_GENOTYPES / 1024 / samples).max(2 * self.context.threads()))
+        {
             let parts = self.context.map(batch.len(), |item| {
                 let mut writer = PartWriter::new(self.matched, &*self.sink, &batch[item])?;
                 if let Some(imputed) = imputed {
@@ -78,7 +82,9 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
         let (chunks, own_rows) = (&matched.target.chunks, matched.sites.within(range_bp));
         let any = matched.classes[own_rows.clone()].iter().any(|class| class.passes_through());
         let chunk = chunks.overlapping(range_bp).first().filter(|_| any);
-        let own = chunk.map(|chunk| Ok::<_, crate::Error>((chunks.block(chunk)?, chunk.rows.start))).transpose()?;
+        let own = chunk
+            .map(|chunk| Ok::<_, crate::Error>((chunks.block(chunk)?, chunk.rows.start)))
+            .transpose()?;
         Ok(Self { matched, sink, part: sink.new_part(), records: 0, own, own_rows })
     }
 
@@ -89,37 +95,61 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
         while !self.own_rows.is_empty() && sites.positions_bp()[self.own_rows.start] < end_bp {
             let record = sites.record(self.own_rows.start);
             self.own_rows.start = record.end;
-            let rows: Vec<_> = record.filter(|&row| self.matched.classes[row].passes_through()).collect();
+            let rows: Vec<_> =
+                record.filter(|&row| self.matched.classes[row].passes_through()).collect();
             let Some(&first) = rows.first() else { continue };
             let columns = block.calls.alleles.width();
             let mut calls = Calls::try_new(|| Ok(vec![0; columns.div_ceil(64)]))?;
             let mut dosages = Vec::new();
             for row in &rows {
-                calls.planes_mut().into_iter().zip(block.calls.planes()).for_each(|(to, from)| from.unpack(row - first_row, to));
-                let dosage = |column| if bit(&calls.missing, column) { f32::NAN } else { bit(&calls.alleles, column).into() };
+                calls
+                    .planes_mut()
+                    .into_iter()
+                    .zip(block.calls.planes())
+                    .for_each(|(to, from)| from.unpack(row - first_row, to));
+                let dosage = |column| {
+                    if bit(&calls.missing, column) {
+                        f32::NAN
+                    } else {
+                        bit(&calls.alleles, column).into()
+                    }
+                };
                 dosages.extend((0..columns).map(dosage));
             }
             let site = sites.get(first);
             self.records += 1;
-            self.sink.encode(&mut self.part, &Predicted {
-                chrom: &self.matched.chrom,
-                position_bp: site.position_bp,
-                id: site.id,
-                reference: site.reference,
-                alternates: &rows.iter().map(|&row| sites.get(row).alternate).collect::<Vec<_>>(),
-                origin: Origin::TargetOnly,
-                panel_site: None,
-                dosages: &dosages,
-                haploid: &calls.haploid,
-                unphased: &calls.unphased,
-            })?;
+            self.sink.encode(
+                &mut self.part,
+                &Predicted {
+                    chrom: &self.matched.chrom,
+                    position_bp: site.position_bp,
+                    id: site.id,
+                    reference: site.reference,
+                    alternates: &rows
+                        .iter()
+                        .map(|&row| sites.get(row).alternate)
+                        .collect::<Vec<_>>(),
+                    origin: Origin::TargetOnly,
+                    panel_site: None,
+                    dosages: &dosages,
+                    haploid: &calls.haploid,
+                    unphased: &calls.unphased,
+                },
+            )?;
         }
         Ok(())
     }
 
     /// Encodes the panel's records in `range_bp`, with the targets' own records between them.
-    fn write_panel_sites(&mut self, imputed: &Imputed, range_bp: &Range<u32>, context: &Context) -> Result<()> {
-        let Some(chunk) = imputed.contig.chunks.overlapping(range_bp).first() else { return Ok(()) };
+    fn write_panel_sites(
+        &mut self,
+        imputed: &Imputed,
+        range_bp: &Range<u32>,
+        context: &Context,
+    ) -> Result<()> {
+        let Some(chunk) = imputed.contig.chunks.overlapping(range_bp).first() else {
+            return Ok(());
+        };
         let block = imputed.contig.chunks.block(chunk)?;
         let (sites, first_row) = (block.sites.within(range_bp), chunk.rows.start);
         let none_unphased = vec![0; imputed.typed.calls.unphased.stride()];
@@ -140,49 +170,80 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
             }
             let dosages = if record.len() > 1 { &mut gathered[..] } else { dosages };
             let rows = first_row + record.start..first_row + record.end;
-            let haploid = imputed.typed.calls.haploid.row(nearest(imputed.positions_bp, site.position_bp));
+            let haploid =
+                imputed.typed.calls.haploid.row(nearest(imputed.positions_bp, site.position_bp));
             let origin = settle_dosages(imputed, rows.clone(), haploid, dosages);
             self.write_own_sites(site.position_bp)?;
             self.records += 1;
-            self.sink.encode(&mut self.part, &Predicted {
-                chrom: &self.matched.chrom,
-                position_bp: site.position_bp,
-                id: site.id,
-                reference: site.reference,
-                alternates: &alternates,
-                origin,
-                panel_site: Some((imputed.index, rows.start)),
-                dosages,
-                haploid,
-                unphased: &none_unphased,
-            })
+            self.sink.encode(
+                &mut self.part,
+                &Predicted {
+                    chrom: &self.matched.chrom,
+                    position_bp: site.position_bp,
+                    id: site.id,
+                    reference: site.reference,
+                    alternates: &alternates,
+                    origin,
+                    panel_site: Some((imputed.index, rows.start)),
+                    dosages,
+                    haploid,
+                    unphased: &none_unphased,
+                },
+            )
         };
-        imputed.phased.dosages(imputed.contig, &block, first_row, sites.clone(), &mut finish_record, context)?;
+        imputed.phased.dosages(
+            imputed.contig,
+            &block,
+            first_row,
+            sites.clone(),
+            &mut finish_record,
+            context,
+        )?;
         context.advance(sites.len() as u64)
     }
 }
 
 fn nearest(positions_bp: &[u32], position_bp: u32) -> usize {
-    let after = positions_bp.partition_point(|&other| other < position_bp).min(positions_bp.len() - 1);
+    let after =
+        positions_bp.partition_point(|&other| other < position_bp).min(positions_bp.len() - 1);
     let before = after.saturating_sub(1);
-    if positions_bp[before].abs_diff(position_bp) < positions_bp[after].abs_diff(position_bp) { before } else { after }
+    if positions_bp[before].abs_diff(position_bp) < positions_bp[after].abs_diff(position_bp) {
+        before
+    } else {
+        after
+    }
 }
 
 /// Lays the typed calls over the imputed dosages of one record, and applies order and ploidy.
-fn settle_dosages(imputed: &Imputed, rows: Range<usize>, haploid: &[u64], dosages: &mut [f32]) -> Origin {
+fn settle_dosages(
+    imputed: &Imputed,
+    rows: Range<usize>,
+    haploid: &[u64],
+    dosages: &mut [f32],
+) -> Origin {
     let (typed_rows, calls) = (&imputed.typed.panel.rows, imputed.phased.haplotypes());
-    let typed = typed_rows.partition_point(|&row| row < rows.start)..typed_rows.partition_point(|&row| row < rows.end);
+    let typed = typed_rows.partition_point(|&row| row < rows.start)
+        ..typed_rows.partition_point(|&row| row < rows.end);
     let columns = calls.haplotypes();
     for first in (0..columns).step_by(2).take_while(|_| !typed.is_empty()) {
         let mut carried = [0, 1].map(|side| {
-            let called = typed.clone().filter_map(move |site| Some((site, calls.get(site, first + side)?)));
-            (called.clone().next().is_some(), called.filter(|call| call.1).map(|call| typed_rows[call.0] - rows.start))
+            let called =
+                typed.clone().filter_map(move |site| Some((site, calls.get(site, first + side)?)));
+            (
+                called.clone().next().is_some(),
+                called.filter(|call| call.1).map(|call| typed_rows[call.0] - rows.start),
+            )
         });
         let mut alleles = [0, 1].map(|side| carried[side].1.next());
         // The two ALT alleles of a 1/2 call are phased one by one, and may land on one haplotype.
-        alleles = [alleles[0].or_else(|| carried[1].1.next()), alleles[1].or_else(|| carried[0].1.next())];
+        alleles = [
+            alleles[0].or_else(|| carried[1].1.next()),
+            alleles[1].or_else(|| carried[0].1.next()),
+        ];
         for side in (0..2).filter(|&side| carried[side].0) {
-            (0..rows.len()).for_each(|allele| dosages[allele * columns + first + side] = f32::from(alleles[side] == Some(allele)));
+            (0..rows.len()).for_each(|allele| {
+                dosages[allele * columns + first + side] = f32::from(alleles[side] == Some(allele))
+            });
         }
     }
     for column in (0..columns).take_while(|_| rows.len() > 1) {

@@ -67,7 +67,8 @@ impl Predicted<'_> {
     /// dosage and the truth: the variance of the haplotypes' dosages over that of true alleles.
     pub fn frequency_and_r2(&self, alternate: usize) -> (f64, f64) {
         let dosages = self.dosages_of(alternate);
-        let mut haplotypes = dosages.len() - self.haploid.iter().map(|word| word.count_ones() as usize).sum::<usize>();
+        let mut haplotypes = dosages.len()
+            - self.haploid.iter().map(|word| word.count_ones() as usize).sum::<usize>();
         if self.origin == Origin::TargetOnly {
             haplotypes -= dosages.iter().filter(|dosage| dosage.is_nan()).count();
             let sum: f32 = dosages.iter().filter(|dosage| !dosage.is_nan()).sum();

@@ -22,9 +22,15 @@ const BATCH: usize = 1024;
 const LEAST_CORRELATION: f64 = 0.3;
 const LEAST_Z: f64 = 3.0;
 
-pub(super) fn settle(panel: &Panel, matched: &mut ChromosomeMatch, context: &Context) -> Result<()> {
+pub(super) fn settle(
+    panel: &Panel,
+    matched: &mut ChromosomeMatch,
+    context: &Context,
+) -> Result<()> {
     // A site with one allele could as well be a third allele, so it does not count as a sign.
-    let is_flip = |(class, site): (&SiteClass, crate::data::Site)| matches!(class, SiteClass::Flipped | SiteClass::FlippedSwapped) && site.alternate != ".";
+    let is_flip = |(class, site): (&SiteClass, crate::data::Site)| {
+        matches!(class, SiteClass::Flipped | SiteClass::FlippedSwapped) && site.alternate != "."
+    };
     if !matched.classes.iter().zip(matched.sites.iter()).any(is_flip) {
         return Ok(());
     }
@@ -32,9 +38,16 @@ pub(super) fn settle(panel: &Panel, matched: &mut ChromosomeMatch, context: &Con
         let (index, pairs) = &matched.contigs[slot];
         let mut verdicts = Vec::new();
         for start in (0..pairs.len()).step_by(BATCH) {
-            let near = start.saturating_sub(NEIGHBOURS)..pairs.len().min(start + BATCH + NEIGHBOURS);
+            let near =
+                start.saturating_sub(NEIGHBOURS)..pairs.len().min(start + BATCH + NEIGHBOURS);
             let batch = start - near.start..pairs.len().min(start + BATCH) - near.start;
-            verdicts.extend(judge(&panel.contigs()[*index], matched, &pairs[near], batch, context)?);
+            verdicts.extend(judge(
+                &panel.contigs()[*index],
+                matched,
+                &pairs[near],
+                batch,
+                context,
+            )?);
         }
         let mut verdicts = verdicts.into_iter();
         matched.contigs[slot].1.retain_mut(|pair| {
@@ -48,7 +61,13 @@ pub(super) fn settle(panel: &Panel, matched: &mut ChromosomeMatch, context: &Con
 }
 
 /// The class of each site of `batch`, a range of `pairs`.
-fn judge(contig: &Contig, matched: &ChromosomeMatch, pairs: &[Pair], batch: std::ops::Range<usize>, context: &Context) -> Result<Vec<SiteClass>> {
+fn judge(
+    contig: &Contig,
+    matched: &ChromosomeMatch,
+    pairs: &[Pair],
+    batch: std::ops::Range<usize>,
+    context: &Context,
+) -> Result<Vec<SiteClass>> {
     let rows: Vec<_> = pairs.iter().map(|pair| pair.panel_row).collect();
     let (panel, calls) = (contig.window(&rows, context)?.alleles, matched.calls(pairs, context)?);
     let class = |site: usize| matched.classes[pairs[site].target_row];
@@ -60,11 +79,16 @@ fn judge(contig: &Contig, matched: &ChromosomeMatch, pairs: &[Pair], batch: std:
         let near = site.saturating_sub(NEIGHBOURS)..pairs.len().min(site + NEIGHBOURS + 1);
         for other in near.filter(|&other| class(other) != SiteClass::AmbiguousKept) {
             let both = shared_ones(panel.row(site), panel.row(other));
-            let expected = Moments::of_bits(panel.columns(), panel.count(site), panel.count(other), both).correlation();
-            let Some(expected) = expected.filter(|r| r.abs() >= LEAST_CORRELATION) else { continue };
+            let expected =
+                Moments::of_bits(panel.columns(), panel.count(site), panel.count(other), both)
+                    .correlation();
+            let Some(expected) = expected.filter(|r| r.abs() >= LEAST_CORRELATION) else {
+                continue;
+            };
             let moments = genotype_moments(&calls, site, other);
             let seen = moments.correlation().unwrap_or(0.0);
-            if seen.abs() >= 0.5 * expected.abs() && seen.abs() * moments.count().sqrt() >= LEAST_Z {
+            if seen.abs() >= 0.5 * expected.abs() && seen.abs() * moments.count().sqrt() >= LEAST_Z
+            {
                 same |= seen * expected > 0.0;
                 opposite |= seen * expected < 0.0;
             }
@@ -78,11 +102,16 @@ fn judge(contig: &Contig, matched: &ChromosomeMatch, pairs: &[Pair], batch: std:
 }
 
 fn genotype_moments(calls: &Calls<BitMatrix>, a: usize, b: usize) -> Moments {
-    let count = |plane: &BitMatrix, site: usize, first: usize| u8::from(plane.get(site, first)) + u8::from(plane.get(site, first + 1));
+    let count = |plane: &BitMatrix, site: usize, first: usize| {
+        u8::from(plane.get(site, first)) + u8::from(plane.get(site, first + 1))
+    };
     let mut moments = Moments::default();
     for first in (0..calls.alleles.columns()).step_by(2) {
         if count(&calls.missing, a, first) + count(&calls.missing, b, first) == 0 {
-            moments.add(count(&calls.alleles, a, first).into(), count(&calls.alleles, b, first).into());
+            moments.add(
+                count(&calls.alleles, a, first).into(),
+                count(&calls.alleles, b, first).into(),
+            );
         }
     }
     moments

@@ -41,16 +41,29 @@ pub(super) struct Windows<'a> {
 
 impl Windows<'_> {
     /// Hands `emit` each window that has sites in `span_bp`, with the position at which to stop.
-    pub fn visit(&self, span_bp: Range<u32>, context: &Context, mut emit: impl FnMut(&Imputed, u32) -> Result<()>) -> Result<()> {
-        let positions_bp: Vec<_> = self.pairs.iter().map(|pair| self.matched.sites.positions_bp()[pair.target_row]).collect();
+    pub fn visit(
+        &self,
+        span_bp: Range<u32>,
+        context: &Context,
+        mut emit: impl FnMut(&Imputed, u32) -> Result<()>,
+    ) -> Result<()> {
+        let positions_bp: Vec<_> = self
+            .pairs
+            .iter()
+            .map(|pair| self.matched.sites.positions_bp()[pair.target_row])
+            .collect();
         let bound_bp = |site: usize| match site {
             0 => span_bp.start,
-            _ => positions_bp.get(site).map_or(span_bp.end, |&position| position.clamp(span_bp.start, span_bp.end)),
+            _ => positions_bp
+                .get(site)
+                .map_or(span_bp.end, |&position| position.clamp(span_bp.start, span_bp.end)),
         };
         let plan = self.plan(&positions_bp);
         let mut panel = self.contig.window(&[], context)?;
         let mut previous: Option<(Range<usize>, BitMatrix)> = None;
-        for (core, sites) in plan.into_iter().take_while(|(core, _)| bound_bp(core.start) < span_bp.end) {
+        for (core, sites) in
+            plan.into_iter().take_while(|(core, _)| bound_bp(core.start) < span_bp.end)
+        {
             let mut calls = self.matched.calls(&self.pairs[sites.clone()], context)?;
             // The order of a sample's haplotypes follows from the windows before, so those of an
             // unphased sample are phased even where they are outside the span.
@@ -66,8 +79,12 @@ impl Windows<'_> {
             };
             let mut phased = self.imputer.phase(&typed, context)?;
             let mut alleles = phased.haplotypes().alleles.clone();
-            let exchanged = previous.map_or_else(Vec::new, |(before, old)| exchanged_samples(&typed, &alleles, &old, sites.start - before.start));
-            for (site, &first) in (0..alleles.rows()).flat_map(|site| exchanged.iter().map(move |first| (site, first))) {
+            let exchanged = previous.map_or_else(Vec::new, |(before, old)| {
+                exchanged_samples(&typed, &alleles, &old, sites.start - before.start)
+            });
+            for (site, &first) in (0..alleles.rows())
+                .flat_map(|site| exchanged.iter().map(move |first| (site, first)))
+            {
                 let (a, b) = (alleles.get(site, first), alleles.get(site, first + 1));
                 alleles.set(site, first, b);
                 alleles.set(site, first + 1, a);
@@ -78,10 +95,21 @@ impl Windows<'_> {
             for start in core.clone().step_by(pass_sites) {
                 let range_bp = bound_bp(start)..bound_bp(core.end.min(start + pass_sites));
                 if !range_bp.is_empty() {
-                    let gap_at = |bound: u32| positions_bp.partition_point(|&position| position < bound);
+                    let gap_at =
+                        |bound: u32| positions_bp.partition_point(|&position| position < bound);
                     phased.prepare(gap_at(range_bp.start)..gap_at(range_bp.end) + 1, context)?;
                     let Self { index, contig, .. } = *self;
-                    emit(&Imputed { index, contig, typed: &typed, positions_bp, phased: &*phased, exchanged: &exchanged }, range_bp.end)?;
+                    emit(
+                        &Imputed {
+                            index,
+                            contig,
+                            typed: &typed,
+                            positions_bp,
+                            phased: &*phased,
+                            exchanged: &exchanged,
+                        },
+                        range_bp.end,
+                    )?;
                 }
             }
             drop(phased);
@@ -94,14 +122,21 @@ impl Windows<'_> {
     fn plan(&self, positions_bp: &[u32]) -> Vec<(Range<usize>, Range<usize>)> {
         let total = positions_bp.len();
         let count = total.div_ceil(CORE_SITES);
-        let first_at_position = |site: usize| positions_bp.get(site).map_or(total, |&at| positions_bp.partition_point(|&p| p < at));
+        let first_at_position = |site: usize| {
+            positions_bp.get(site).map_or(total, |&at| positions_bp.partition_point(|&p| p < at))
+        };
         let cm = |position_bp: u32| self.contig.position_cm(position_bp);
         let window = |index: usize| {
-            let core = first_at_position(index * total / count)..first_at_position((index + 1) * total / count);
-            let (first_cm, last_cm) = (cm(*positions_bp[core.clone()].first()?), cm(positions_bp[core.end - 1]));
-            let before = core.start - positions_bp.partition_point(|&p| cm(p) < first_cm - LEAST_FLANK_CM);
-            let after = positions_bp.partition_point(|&p| cm(p) <= last_cm + LEAST_FLANK_CM) - core.end;
-            let [before, after] = [before, after].map(|sites| sites.clamp(LEAST_FLANK_SITES, MOST_FLANK_SITES));
+            let core = first_at_position(index * total / count)
+                ..first_at_position((index + 1) * total / count);
+            let (first_cm, last_cm) =
+                (cm(*positions_bp[core.clone()].first()?), cm(positions_bp[core.end - 1]));
+            let before =
+                core.start - positions_bp.partition_point(|&p| cm(p) < first_cm - LEAST_FLANK_CM);
+            let after =
+                positions_bp.partition_point(|&p| cm(p) <= last_cm + LEAST_FLANK_CM) - core.end;
+            let [before, after] =
+                [before, after].map(|sites| sites.clamp(LEAST_FLANK_SITES, MOST_FLANK_SITES));
             Some((core.clone(), core.start.saturating_sub(before)..total.min(core.end + after)))
         };
         (0..count).filter_map(window).collect()
@@ -110,7 +145,8 @@ impl Windows<'_> {
     /// The panel at these typed sites, reading only those that `loaded` lacks.
     fn slide(&self, loaded: &Window, sites: &Range<usize>, context: &Context) -> Result<Window> {
         let rows: Vec<_> = self.pairs[sites.clone()].iter().map(|pair| pair.panel_row).collect();
-        let kept: Vec<_> = rows.iter().map_while(|row| loaded.rows.binary_search(row).ok()).collect();
+        let kept: Vec<_> =
+            rows.iter().map_while(|row| loaded.rows.binary_search(row).ok()).collect();
         let mut window = loaded.select(&kept)?;
         window.append(&self.contig.window(&rows[kept.len()..], context)?)?;
         Ok(window)
@@ -121,7 +157,12 @@ impl Windows<'_> {
 ///
 /// The last heterozygous site before the core decides, or else the first one in it. A sample whose
 /// phase is given anywhere in the window keeps it.
-fn exchanged_samples(window: &TypedWindow, new: &BitMatrix, old: &BitMatrix, shift: usize) -> Vec<usize> {
+fn exchanged_samples(
+    window: &TypedWindow,
+    new: &BitMatrix,
+    old: &BitMatrix,
+    shift: usize,
+) -> Vec<usize> {
     let calls = &window.calls;
     let differing = |word: u64| (word ^ word >> 1) & FIRST_COLUMNS;
     let exchanged = |word: usize| {
@@ -129,7 +170,8 @@ fn exchanged_samples(window: &TypedWindow, new: &BitMatrix, old: &BitMatrix, shi
             let missing = calls.missing.row(site)[word];
             differing(calls.alleles.row(site)[word]) & !(missing | missing >> 1)
         };
-        let mut settled = (0..new.rows()).fold(0, |given, site| given | heterozygous(site) & !calls.unphased.row(site)[word]);
+        let mut settled = (0..new.rows())
+            .fold(0, |given, site| given | heterozygous(site) & !calls.unphased.row(site)[word]);
         let mut exchanged = 0;
         let overlap = (old.rows() - shift).min(new.rows());
         for site in (0..window.core.start).rev().chain(window.core.start..overlap) {
@@ -150,9 +192,13 @@ fn fill_ploidy_of_missing_calls(calls: &mut Calls<BitMatrix>) {
             let missing = calls.missing.row(site)[word];
             !(missing & missing >> 1) & FIRST_COLUMNS
         };
-        let carry = |last: u64, site: usize, haploid: &BitMatrix| last & !called(site) | haploid.row(site)[word] & called(site);
+        let carry = |last: u64, site: usize, haploid: &BitMatrix| {
+            last & !called(site) | haploid.row(site)[word] & called(site)
+        };
         // Before a sample's first call, that call's ploidy holds.
-        let mut last = (0..sites).rev().fold(calls.haploid.row(0)[word], |last, site| carry(last, site, &calls.haploid));
+        let mut last = (0..sites)
+            .rev()
+            .fold(calls.haploid.row(0)[word], |last, site| carry(last, site, &calls.haploid));
         for site in 0..sites {
             last = carry(last, site, &calls.haploid);
             calls.haploid.row_mut(site)[word] = last;

@@ -59,7 +59,8 @@ impl Moments {
     /// The square of Pearson's r, or `None` if either side is constant.
     #[inline]
     pub fn r_squared(&self) -> Option<f64> {
-        let spreads = [self.count * self.xx - self.x * self.x, self.count * self.yy - self.y * self.y];
+        let spreads =
+            [self.count * self.xx - self.x * self.x, self.count * self.yy - self.y * self.y];
         let squared = self.covariation() * self.covariation() / (spreads[0] * spreads[1]);
         (spreads[0] > 1e-9 && spreads[1] > 1e-9).then_some(squared)
     }

@@ -53,7 +53,13 @@ impl TagSelector for Accuracy {
         AccuracyOptions::describe()
     }
 
-    fn rank(&self, candidates: &Candidates, count: usize, params: &Params, context: &Context) -> Result<Vec<Pick>> {
+    fn rank(
+        &self,
+        candidates: &Candidates,
+        count: usize,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Vec<Pick>> {
         let AccuracyOptions { draws, tolerance, neighbours, weighting } = params.parse()?;
         require_within("weighting", weighting, 0.0..=1.0)?;
         require_within("neighbours", neighbours, 0..=1_000_000)?;
@@ -67,8 +73,18 @@ impl TagSelector for Accuracy {
         };
         let criterion = ErrorRemoved { weights: groups.iter().map(weight).collect(), neighbours };
         let distinct: Vec<_> = groups.iter().map(middle).collect();
-        let picks = greedy::select(candidates, &window.select(&distinct)?, count, &Draw::new(draws, false, tolerance)?, &criterion, context)?;
-        Ok(picks.into_iter().map(|pick| Pick { candidate: distinct[pick.candidate], ..pick }).collect())
+        let picks = greedy::select(
+            candidates,
+            &window.select(&distinct)?,
+            count,
+            &Draw::new(draws, false, tolerance)?,
+            &criterion,
+            context,
+        )?;
+        Ok(picks
+            .into_iter()
+            .map(|pick| Pick { candidate: distinct[pick.candidate], ..pick })
+            .collect())
     }
 }
 
@@ -80,7 +96,13 @@ fn identical_sites(window: &Window, reach: usize) -> Vec<Vec<usize>> {
     let mut latest = FxHashMap::default();
     for site in 0..window.rows.len() {
         let flip = if window.alleles.get(site, 0) { u64::MAX } else { 0 };
-        let split: Vec<_> = window.alleles.row(site).iter().zip(&all).map(|(word, all)| (word ^ flip) & all).collect();
+        let split: Vec<_> = window
+            .alleles
+            .row(site)
+            .iter()
+            .zip(&all)
+            .map(|(word, all)| (word ^ flip) & all)
+            .collect();
         let group = latest.entry(split).or_insert(groups.len());
         match groups.get_mut(*group).filter(|members| site - members[0] <= reach) {
             Some(members) => members.push(site),
@@ -113,7 +135,9 @@ impl ErrorRemoved {
     fn error_removed(&self, residuals: &Residuals, site: usize) -> f64 {
         let own = residuals.of(site);
         let mut removed = 0.0;
-        for other in site.saturating_sub(self.neighbours)..self.weights.len().min(site + self.neighbours + 1) {
+        for other in
+            site.saturating_sub(self.neighbours)..self.weights.len().min(site + self.neighbours + 1)
+        {
             let product = dot(own, residuals.of(other));
             removed += self.weights[other] * product * product;
         }

@@ -8,10 +8,7 @@ use super::{
     Candidates, Pick, TagSelector,
     greedy::{self, Criterion, Draw, Residuals, UNIT},
 };
-use crate::{
-    Context, Parameter, Parameters, Params, Result,
-    params::parameters,
-};
+use crate::{Context, Parameter, Parameters, Params, Result, params::parameters};
 
 parameters! {
     /// The settings of [`Entropy`].
@@ -39,12 +36,26 @@ impl TagSelector for Entropy {
         EntropyOptions::describe()
     }
 
-    fn rank(&self, candidates: &Candidates, count: usize, params: &Params, context: &Context) -> Result<Vec<Pick>> {
+    fn rank(
+        &self,
+        candidates: &Candidates,
+        count: usize,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Vec<Pick>> {
         let EntropyOptions { draws, tolerance } = params.parse()?;
         let term = |p: f64| if p > 0.0 { -p * libm::log2(p) } else { 0.0 };
         let shares = (0..2 * UNIT as usize).map(|step| (step as f64 / f64::from(UNIT)).min(1.0));
-        let criterion = ConditionalEntropy { bits: shares.map(|p| (term(p) + term(1.0 - p)) as f32).collect() };
-        greedy::select(candidates, &candidates.window, count, &Draw::new(draws, true, tolerance)?, &criterion, context)
+        let criterion =
+            ConditionalEntropy { bits: shares.map(|p| (term(p) + term(1.0 - p)) as f32).collect() };
+        greedy::select(
+            candidates,
+            &candidates.window,
+            count,
+            &Draw::new(draws, true, tolerance)?,
+            &criterion,
+            context,
+        )
     }
 }
 
@@ -55,7 +66,10 @@ struct ConditionalEntropy {
 
 impl Criterion for ConditionalEntropy {
     fn gain(&self, residuals: &Residuals, site: usize, _context: &Context) -> f64 {
-        let bits = residuals.of(site).iter().map(|residual| f64::from(self.bits[usize::from(residual.unsigned_abs())]));
+        let bits = residuals
+            .of(site)
+            .iter()
+            .map(|residual| f64::from(self.bits[usize::from(residual.unsigned_abs())]));
         bits.sum::<f64>() / residuals.haplotypes as f64
     }
 

@@ -11,7 +11,9 @@ use crate::{
     error::bail,
     haplotype::ImputeOptions,
     params::{parameters, require_within},
-    prediction::{ChromosomeMatch, PredictOptions, Predicted, PredictionSink, match_sites, predict},
+    prediction::{
+        ChromosomeMatch, PredictOptions, Predicted, PredictionSink, match_sites, predict,
+    },
 };
 
 parameters! {
@@ -66,7 +68,9 @@ pub fn hold_out(model: &Model, share: f64, context: &Context) -> Result<(Model, 
     let panel = model.panel();
     let mut samples: Vec<_> = (0..panel.samples().len()).collect();
     if samples.len() < 2 {
-        bail!("the panel has one sample, so none can be held out; give the truth as a file of its own");
+        bail!(
+            "the panel has one sample, so none can be held out; give the truth as a file of its own"
+        );
     }
     samples.shuffle(&mut context.random("hold out", 0));
     let count = ((share * samples.len() as f64).round() as usize).clamp(1, samples.len() - 1);
@@ -94,20 +98,45 @@ pub fn evaluate(
     let aligned = AlignedTruth::new(model, truth, context)?;
     let mut evaluation = Evaluation::default();
     for set in sets {
-        let tags: Vec<_> = set.sites.iter().copied().filter(|&(contig, row)| aligned.find(contig, row).is_some()).collect();
+        let tags: Vec<_> = set
+            .sites
+            .iter()
+            .copied()
+            .filter(|&(contig, row)| aligned.find(contig, row).is_some())
+            .collect();
         if tags.is_empty() {
             bail!("the truth has none of the {} tags", set.sites.len());
         } else if tags.len() < set.sites.len() {
-            context.warn(format!("the truth lacks {} of the {} tags, which are left out", set.sites.len() - tags.len(), set.sites.len()));
+            context.warn(format!(
+                "the truth lacks {} of the {} tags, which are left out",
+                set.sites.len() - tags.len(),
+                set.sites.len()
+            ));
         }
-        let mut source = TypedTags { truth: &aligned, samples: truth.samples(), tags: &tags, phased: options.phased };
+        let mut source = TypedTags {
+            truth: &aligned,
+            samples: truth.samples(),
+            tags: &tags,
+            phased: options.phased,
+        };
         let typed = Genotypes::read(&mut source, Vec::new(), context)?;
-        let unphased = aligned.contigs.iter().any(|c| c.calls.unphased.counts().iter().any(|&count| count > 0));
-        let mut scorer = Scorer { truth: &aligned, tags: &tags, score_tags: options.score_tags, phased: options.phased && !unphased, totals: Default::default() };
+        let unphased = aligned
+            .contigs
+            .iter()
+            .any(|c| c.calls.unphased.counts().iter().any(|&count| count > 0));
+        let mut scorer = Scorer {
+            truth: &aligned,
+            tags: &tags,
+            score_tags: options.score_tags,
+            phased: options.phased && !unphased,
+            totals: Default::default(),
+        };
         predict(model, &typed, &PredictOptions::default(), impute_options, &mut scorer, context)?;
         scorer.score_untagged_contigs();
         let bins = BINS.iter().zip(scorer.totals).filter(|(_, scores)| scores.sites() > 0);
-        evaluation.rows.extend(bins.map(|(bin, scores)| (set.label.clone(), tags.len(), bin.0, scores)));
+        evaluation
+            .rows
+            .extend(bins.map(|(bin, scores)| (set.label.clone(), tags.len(), bin.0, scores)));
     }
     Ok(evaluation)
 }
@@ -129,9 +158,13 @@ struct AlignedTruth<'a> {
 
 impl<'a> AlignedTruth<'a> {
     fn new(model: &'a Model, truth: &Genotypes, context: &Context) -> Result<Self> {
-        let mut contigs: Vec<_> = model.panel().contigs().iter().map(|_| AlignedContig::default()).collect();
-        let matches: Vec<ChromosomeMatch> = match_sites(model.panel(), truth, None, context).map_err(|error| error.at("truth"))?;
-        for (matched, (index, pairs)) in matches.iter().flat_map(|m| m.contigs.iter().map(move |contig| (m, contig))) {
+        let mut contigs: Vec<_> =
+            model.panel().contigs().iter().map(|_| AlignedContig::default()).collect();
+        let matches: Vec<ChromosomeMatch> =
+            match_sites(model.panel(), truth, None, context).map_err(|error| error.at("truth"))?;
+        for (matched, (index, pairs)) in
+            matches.iter().flat_map(|m| m.contigs.iter().map(move |contig| (m, contig)))
+        {
             let aligned = &mut contigs[*index];
             aligned.calls = Block::new(2 * truth.samples().len()).calls;
             for pairs in pairs.chunks(16_384) {
@@ -140,7 +173,12 @@ impl<'a> AlignedTruth<'a> {
                 panel.sites.iter().for_each(|site| aligned.sites.push(site));
                 aligned.alt_counts.extend(panel.calls.alleles.counts());
                 aligned.rows.extend(rows);
-                for (to, from) in aligned.calls.planes_mut().into_iter().zip(matched.calls(pairs, context)?.planes()) {
+                for (to, from) in aligned
+                    .calls
+                    .planes_mut()
+                    .into_iter()
+                    .zip(matched.calls(pairs, context)?.planes())
+                {
                     (0..pairs.len()).for_each(|site| to.push(from.row(site)));
                 }
             }
@@ -155,7 +193,11 @@ impl<'a> AlignedTruth<'a> {
     fn calls(&self, contig: usize, site: usize) -> Calls<Vec<u64>> {
         let packed = &self.contigs[contig].calls;
         let mut calls = Record::new(packed.alleles.width() / 2).calls;
-        calls.planes_mut().into_iter().zip(packed.planes()).for_each(|(to, from)| from.unpack(site, to));
+        calls
+            .planes_mut()
+            .into_iter()
+            .zip(packed.planes())
+            .for_each(|(to, from)| from.unpack(site, to));
         calls
     }
 }
@@ -175,13 +217,20 @@ impl Source for TypedTags<'_> {
 
     fn read(&mut self, sink: &mut BlockSink, _context: &Context) -> Result<()> {
         let mut record = Record::new(self.samples.len());
-        for (contig, site) in self.tags.iter().filter_map(|&(contig, row)| Some((contig, self.truth.find(contig, row)?))) {
+        for (contig, site) in self
+            .tags
+            .iter()
+            .filter_map(|&(contig, row)| Some((contig, self.truth.find(contig, row)?)))
+        {
             record.calls = self.truth.calls(contig, site);
             if !self.phased {
                 record.forget_phase();
             }
             let mut block = Block::new(2 * self.samples.len());
-            record.finish(Site { continues_record: false, ..self.truth.contigs[contig].sites.get(site) }, &mut block);
+            record.finish(
+                Site { continues_record: false, ..self.truth.contigs[contig].sites.get(site) },
+                &mut block,
+            );
             sink(&self.truth.model.panel().contigs()[contig].chrom, &block)?;
         }
         Ok(())
@@ -198,27 +247,42 @@ struct Scorer<'a> {
 }
 
 impl Scorer<'_> {
-    fn score(&self, totals: &mut [Scores], contig: usize, site: usize, dosage: impl Fn(usize) -> f32) {
-        let (aligned, haplotypes) = (&self.truth.contigs[contig], self.truth.model.panel().contigs()[contig].haplotypes());
+    fn score(
+        &self,
+        totals: &mut [Scores],
+        contig: usize,
+        site: usize,
+        dosage: impl Fn(usize) -> f32,
+    ) {
+        let (aligned, haplotypes) =
+            (&self.truth.contigs[contig], self.truth.model.panel().contigs()[contig].haplotypes());
         let alt_count = aligned.alt_counts[site] as usize;
         let maf = alt_count.min(haplotypes - alt_count) as f64 / haplotypes as f64;
-        if maf == 0.0 || (!self.score_tags && self.tags.binary_search(&(contig, aligned.rows[site])).is_ok()) {
+        if maf == 0.0
+            || (!self.score_tags && self.tags.binary_search(&(contig, aligned.rows[site])).is_ok())
+        {
             return;
         }
         let (calls, alt_is_major) = (self.truth.calls(contig, site), 2 * alt_count > haplotypes);
-        let called = |&first: &usize| !bit(&calls.missing, first) && !bit(&calls.missing, first + 1);
+        let called =
+            |&first: &usize| !bit(&calls.missing, first) && !bit(&calls.missing, first + 1);
         let sample = |first: usize| {
             let ploidy = 2 - usize::from(bit(&calls.haploid, first));
             let truth = [first, first + 1].map(|column| bit(&calls.alleles, column) ^ alt_is_major);
-            let mut minor = [first, first + 1].map(|column| if alt_is_major { 1.0 - dosage(column) } else { dosage(column) });
+            let mut minor = [first, first + 1]
+                .map(|column| if alt_is_major { 1.0 - dosage(column) } else { dosage(column) });
             if !self.phased && truth[0] != truth[1] && truth[0] == (minor[0] < minor[1]) {
                 minor.reverse();
             }
             ([(truth[0], minor[0]), (truth[1], minor[1])], ploidy)
         };
-        let samples: Vec<_> = (0..aligned.calls.alleles.width()).step_by(2).filter(called).map(sample).collect();
-        let scores = Scores::of_site(samples.iter().map(|(haplotypes, ploidy)| &haplotypes[..*ploidy]));
-        for (total, _) in totals.iter_mut().zip(BINS).filter(|(_, bin)| (bin.1..bin.2).contains(&maf)) {
+        let samples: Vec<_> =
+            (0..aligned.calls.alleles.width()).step_by(2).filter(called).map(sample).collect();
+        let scores =
+            Scores::of_site(samples.iter().map(|(haplotypes, ploidy)| &haplotypes[..*ploidy]));
+        for (total, _) in
+            totals.iter_mut().zip(BINS).filter(|(_, bin)| (bin.1..bin.2).contains(&maf))
+        {
             total.merge(&scores);
         }
     }
@@ -229,7 +293,9 @@ impl Scorer<'_> {
         for (index, contig) in self.truth.model.panel().contigs().iter().enumerate() {
             if self.tags.iter().all(|tag| tag.0 != index) {
                 for (site, &count) in self.truth.contigs[index].alt_counts.iter().enumerate() {
-                    self.score(&mut totals, index, site, |_| count as f32 / contig.haplotypes() as f32);
+                    self.score(&mut totals, index, site, |_| {
+                        count as f32 / contig.haplotypes() as f32
+                    });
                 }
             }
         }

@@ -78,12 +78,22 @@ struct Search<'a> {
 }
 
 /// Picks up to `count` of the sites of `window`, one at a time.
-pub fn select(candidates: &Candidates, window: &Window, count: usize, draw: &Draw, criterion: &dyn Criterion, context: &Context) -> Result<Vec<Pick>> {
+pub fn select(
+    candidates: &Candidates,
+    window: &Window,
+    count: usize,
+    draw: &Draw,
+    criterion: &dyn Criterion,
+    context: &Context,
+) -> Result<Vec<Pick>> {
     let (model, sites) = (candidates.model(context)?, window.rows.len());
     context.stage("tagging", count.min(sites) as u64);
     let mut search = Search {
         drawn: model.sample(window, draw.haplotypes, draw.mutations, context)?,
-        residuals: Residuals { values: try_filled(0, sites * draw.haplotypes)?, haplotypes: draw.haplotypes },
+        residuals: Residuals {
+            values: try_filled(0, sites * draw.haplotypes)?,
+            haplotypes: draw.haplotypes,
+        },
         least_change: (draw.tolerance * f64::from(UNIT)).powi(2) * draw.haplotypes as f64,
         tags: Vec::new(),
         model,
@@ -102,12 +112,18 @@ pub fn select(candidates: &Candidates, window: &Window, count: usize, draw: &Dra
     let mut picks = Vec::new();
     while picks.len() < count {
         let gain = |&site: &usize| criterion.gain(&search.residuals, site, context);
-        let fresh = context.map_each(outdated.chunks(16), |sites| Ok(sites.iter().map(gain).collect::<Vec<_>>()))?;
+        let fresh = context.map_each(outdated.chunks(16), |sites| {
+            Ok(sites.iter().map(gain).collect::<Vec<_>>())
+        })?;
         for (site, gain) in outdated.drain(..).zip(fresh.into_iter().flatten()) {
             (gains[site], stale[site]) = (gain.to_bits(), false);
             queue.push((gain.to_bits(), !site));
         }
-        let Some((gain, site)) = queue.pop().map(|(gain, site)| (gain, !site)).filter(|best| best.0 > 0) else { break };
+        let Some((gain, site)) =
+            queue.pop().map(|(gain, site)| (gain, !site)).filter(|best| best.0 > 0)
+        else {
+            break;
+        };
         if gain != gains[site] || search.tags.binary_search(&site).is_ok() {
             continue;
         }
@@ -117,7 +133,9 @@ pub fn select(candidates: &Candidates, window: &Window, count: usize, draw: &Dra
         }
         picks.push(Pick { candidate: site, gain: f64::from_bits(gain) });
         let (updated, changed) = search.add(site)?;
-        stale[updated.start.saturating_sub(criterion.reach())..sites.min(updated.end + criterion.reach())].fill(true);
+        stale[updated.start.saturating_sub(criterion.reach())
+            ..sites.min(updated.end + criterion.reach())]
+            .fill(true);
         outdated = changed;
         context.advance(1)?;
     }
@@ -127,11 +145,17 @@ pub fn select(candidates: &Candidates, window: &Window, count: usize, draw: &Dra
 impl Search<'_> {
     /// Makes `tag` a tag. Returns the sites that were updated, and those that changed much.
     fn add(&mut self, tag: usize) -> Result<(Range<usize>, Vec<usize>)> {
-        let (sites, place) = (self.window.rows.len(), self.tags.partition_point(|&other| other < tag));
+        let (sites, place) =
+            (self.window.rows.len(), self.tags.partition_point(|&other| other < tag));
         self.tags.insert(place, tag);
-        let reach = |other: Option<&usize>| other.map_or(usize::MAX, |other| other.abs_diff(tag)).clamp(FIRST_REACH.start, FIRST_REACH.end);
+        let reach = |other: Option<&usize>| {
+            other
+                .map_or(usize::MAX, |other| other.abs_diff(tag))
+                .clamp(FIRST_REACH.start, FIRST_REACH.end)
+        };
         let before = reach(place.checked_sub(3).map(|index| &self.tags[index]));
-        let mut updated = tag.saturating_sub(before)..sites.min(tag + 1 + reach(self.tags.get(place + 3)));
+        let mut updated =
+            tag.saturating_sub(before)..sites.min(tag + 1 + reach(self.tags.get(place + 3)));
         let mut changed = self.update(updated.clone())?;
 
         // A side goes on, twice as far each time, while its outer half still changes.
@@ -148,11 +172,18 @@ impl Search<'_> {
 
     /// Computes the residuals of `sites` afresh, and returns those that changed beyond the tolerance.
     fn update(&mut self, sites: Range<usize>) -> Result<Vec<usize>> {
-        let first = self.tags.partition_point(|&tag| tag < sites.start).saturating_sub(CONTEXT_TAGS);
-        let end = self.tags.len().min(self.tags.partition_point(|&tag| tag < sites.end) + CONTEXT_TAGS);
+        let first =
+            self.tags.partition_point(|&tag| tag < sites.start).saturating_sub(CONTEXT_TAGS);
+        let end =
+            self.tags.len().min(self.tags.partition_point(|&tag| tag < sites.end) + CONTEXT_TAGS);
         let tags = self.tags[first..end].to_vec();
         let alleles = self.drawn.select_rows(tags.iter().copied())?;
-        let posteriors = self.model.posteriors(self.window, &Observed::complete(tags, alleles)?, sites.clone(), self.context)?;
+        let posteriors = self.model.posteriors(
+            self.window,
+            &Observed::complete(tags, alleles)?,
+            sites.clone(),
+            self.context,
+        )?;
         let posteriors = posteriors.as_standard_layout();
         let haplotypes = self.residuals.haplotypes;
         let rows = posteriors.as_slice().unwrap_or_default().chunks(haplotypes);
@@ -175,7 +206,9 @@ fn replace(residuals: &mut [i16], alleles: &[u64], probabilities: &[f32]) -> u64
     // Adding 2²³ leaves the rounded integer in the low bits, which vectorises where a cast does not.
     const ROUNDER: f32 = 8_388_608.0;
     let mut total = 0;
-    for ((residuals, probabilities), &word) in residuals.chunks_mut(64).zip(probabilities.chunks(64)).zip(alleles) {
+    for ((residuals, probabilities), &word) in
+        residuals.chunks_mut(64).zip(probabilities.chunks(64)).zip(alleles)
+    {
         let mut change = 0;
         for (lane, (residual, probability)) in residuals.iter_mut().zip(probabilities).enumerate() {
             let predicted = (probability.clamp(0.0, 1.0) * UNIT + ROUNDER).to_bits() as i32 & 0x7ff;

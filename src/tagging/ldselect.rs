@@ -40,7 +40,13 @@ impl TagSelector for LdSelect {
         LdSelectOptions::describe()
     }
 
-    fn rank(&self, candidates: &Candidates, count: usize, params: &Params, context: &Context) -> Result<Vec<Pick>> {
+    fn rank(
+        &self,
+        candidates: &Candidates,
+        count: usize,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Vec<Pick>> {
         let options: LdSelectOptions = params.parse()?;
         require_within("r2", options.r2, 0.01..=1.0)?;
         let alleles = &candidates.window.alleles;
@@ -49,7 +55,9 @@ impl TagSelector for LdSelect {
         let sites: Vec<_> = (0..counts.len()).collect();
         context.stage("tagging", sites.len() as u64);
         let later = context.map_each(sites.chunks(64), |sites| {
-            let partners = sites.iter().map(|&site| dispatch!(context.simd(), _simd => pairs.later_partners(site)));
+            let partners = sites
+                .iter()
+                .map(|&site| dispatch!(context.simd(), _simd => pairs.later_partners(site)));
             context.advance(sites.len() as u64).map(|()| partners.collect::<Vec<_>>())
         })?;
         let mut partners: Vec<_> = sites.iter().map(|&site| vec![site as u32]).collect();
@@ -59,7 +67,10 @@ impl TagSelector for LdSelect {
         }
 
         let mut covered = vec![false; sites.len()];
-        let mut queue: BinaryHeap<_> = sites.iter().map(|&site| (partners[site].len(), pairs.minor_count(site), !site)).collect();
+        let mut queue: BinaryHeap<_> = sites
+            .iter()
+            .map(|&site| (partners[site].len(), pairs.minor_count(site), !site))
+            .collect();
         let mut picks = Vec::new();
         while let Some((bound, minor_count, key)) = queue.pop().filter(|_| picks.len() < count) {
             let site = !key;
@@ -92,8 +103,11 @@ impl Pairs<'_> {
     /// The sites after `site` that it covers.
     #[inline(always)]
     fn later_partners(&self, site: usize) -> Vec<u32> {
-        let (alleles, positions) = (&self.candidates.window.alleles, self.candidates.sites.positions_bp());
-        let end = positions.partition_point(|&position| position <= positions[site].saturating_add(self.options.distance_bp));
+        let (alleles, positions) =
+            (&self.candidates.window.alleles, self.candidates.sites.positions_bp());
+        let end = positions.partition_point(|&position| {
+            position <= positions[site].saturating_add(self.options.distance_bp)
+        });
         // r² is at most the ratio of the smaller minor count to the larger.
         let own = self.minor_count(site) as f64;
         let possible = (own * self.options.r2) as usize..=(own / self.options.r2) as usize + 1;
@@ -101,7 +115,12 @@ impl Pairs<'_> {
         for other in site + 1..end {
             if possible.contains(&self.minor_count(other)) {
                 let both = shared_ones(alleles.row(site), alleles.row(other));
-                let moments = Moments::of_bits(alleles.columns(), self.counts[site], self.counts[other], both);
+                let moments = Moments::of_bits(
+                    alleles.columns(),
+                    self.counts[site],
+                    self.counts[other],
+                    both,
+                );
                 if moments.r_squared().is_some_and(|r2| r2 >= self.options.r2) {
                     partners.push(other as u32);
                 }

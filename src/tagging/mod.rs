@@ -38,7 +38,13 @@ pub trait TagSelector: Send + Sync {
 
     /// Up to `count` candidates, best first, so that any prefix is a tag set. It stops early when no
     /// candidate has anything to add.
-    fn rank(&self, candidates: &Candidates, count: usize, params: &Params, context: &Context) -> Result<Vec<Pick>>;
+    fn rank(
+        &self,
+        candidates: &Candidates,
+        count: usize,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Vec<Pick>>;
 }
 
 /// The sites of one contig that may become tags, which are also the sites to be predicted.
@@ -106,14 +112,25 @@ impl Tags {
     pub fn table(&self) -> Table {
         Table::new()
             .integer("rank", 1..=self.ranked.len())
-            .sites(self.ranked.iter().enumerate().map(|(rank, tag)| (tag.chrom.as_str(), self.sites.get(rank))))
+            .sites(
+                self.ranked
+                    .iter()
+                    .enumerate()
+                    .map(|(rank, tag)| (tag.chrom.as_str(), self.sites.get(rank))),
+            )
             .real("maf", self.ranked.iter().map(|tag| tag.maf))
             .real("gain", self.ranked.iter().map(|tag| tag.gain))
     }
 }
 
 /// Ranks tags on each contig, and merges the rankings by gain.
-pub fn tag(model: &Model, selector: &dyn TagSelector, options: &TagOptions, params: &Params, context: &Context) -> Result<Tags> {
+pub fn tag(
+    model: &Model,
+    selector: &dyn TagSelector,
+    options: &TagOptions,
+    params: &Params,
+    context: &Context,
+) -> Result<Tags> {
     if options.count == 0 {
         return Err(Error::usage("give the number of tags as count, which is at least 1"));
     }
@@ -126,7 +143,9 @@ pub fn tag(model: &Model, selector: &dyn TagSelector, options: &TagOptions, para
         }
         let candidates = Candidates { window, sites, model, contig: index };
         let mut ranking = Tags::default();
-        for Pick { candidate, gain } in selector.rank(&candidates, options.count, params, context)? {
+        for Pick { candidate, gain } in
+            selector.rank(&candidates, options.count, params, context)?
+        {
             let Some(&row) = candidates.window.rows.get(candidate) else {
                 bail!("the tag method {} chose a candidate that does not exist", selector.name());
             };
@@ -137,14 +156,24 @@ pub fn tag(model: &Model, selector: &dyn TagSelector, options: &TagOptions, para
         rankings.push((ranking, 0));
     }
     if rankings.is_empty() {
-        bail!("no site of the panel varies with a minor allele frequency of at least {}; lower min_maf", options.min_maf);
+        bail!(
+            "no site of the panel varies with a minor allele frequency of at least {}; lower min_maf",
+            options.min_maf
+        );
     }
 
     let mut tags = Tags::default();
     while tags.ranked.len() < options.count {
         let waiting = rankings.iter_mut().filter(|(ranking, next)| *next < ranking.ranked.len());
-        let Some((ranking, next)) = waiting.min_by(|a, b| b.0.ranked[b.1].gain.total_cmp(&a.0.ranked[a.1].gain)) else {
-            context.warn(format!("{} finds only {} useful tags of the {} asked for", selector.name(), tags.ranked.len(), options.count));
+        let Some((ranking, next)) =
+            waiting.min_by(|a, b| b.0.ranked[b.1].gain.total_cmp(&a.0.ranked[a.1].gain))
+        else {
+            context.warn(format!(
+                "{} finds only {} useful tags of the {} asked for",
+                selector.name(),
+                tags.ranked.len(),
+                options.count
+            ));
             break;
         };
         tags.ranked.push(ranking.ranked[*next].clone());
@@ -160,9 +189,13 @@ fn minor_frequency(window: &Window, site: usize) -> f64 {
 }
 
 fn common_sites(contig: &Contig, min_maf: f64, context: &Context) -> Result<(Window, Sites)> {
-    let (rows, block): (_, Block) = contig.chunks.filter(contig.chunks.index(), context, |chunk, block| {
-        let maf = |row: usize| block.calls.alleles.minor_count(row - chunk.rows.start) as f64 / contig.haplotypes() as f64;
-        chunk.rows.clone().filter(|&row| maf(row) > 0.0 && maf(row) >= min_maf).collect()
-    })?;
+    let (rows, block): (_, Block) =
+        contig.chunks.filter(contig.chunks.index(), context, |chunk, block| {
+            let maf = |row: usize| {
+                block.calls.alleles.minor_count(row - chunk.rows.start) as f64
+                    / contig.haplotypes() as f64
+            };
+            chunk.rows.clone().filter(|&row| maf(row) > 0.0 && maf(row) >= min_maf).collect()
+        })?;
     Ok((contig.window_of(&block, rows)?, block.sites))
 }

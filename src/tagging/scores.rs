@@ -38,7 +38,8 @@ impl Scores {
         }
         let r2 = Moments::of_bits(scores.alleles, carriers, called, both).r_squared();
         scores.sites = usize::from(scores.alleles > 0);
-        scores.captured = scores.sites * usize::from(scores.wrong == 0 || r2.is_some_and(|r2| r2 > CAPTURED_R2));
+        scores.captured =
+            scores.sites * usize::from(scores.wrong == 0 || r2.is_some_and(|r2| r2 > CAPTURED_R2));
         scores
     }
 

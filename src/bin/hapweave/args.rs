@@ -51,7 +51,9 @@ pub struct PanelArgs {
 #[derive(Subcommand)]
 pub enum Command {
     /// Fit a haplotype model, and save it with its panel
-    #[command(after_help = "Example:\n  hapweave fit --panel panel.vcf.gz --map chr20.map -o panel.hwm")]
+    #[command(
+        after_help = "Example:\n  hapweave fit --panel panel.vcf.gz --map chr20.map -o panel.hwm"
+    )]
     Fit {
         #[command(flatten)]
         panel: PanelArgs,
@@ -73,7 +75,9 @@ pub enum Command {
     },
 
     /// Impute the panel's sites in targets that are typed at some of them
-    #[command(after_help = "Example:\n  hapweave predict --panel panel.hwm --targets typed.vcf.gz -o imputed.vcf.gz")]
+    #[command(
+        after_help = "Example:\n  hapweave predict --panel panel.hwm --targets typed.vcf.gz -o imputed.vcf.gz"
+    )]
     Predict {
         #[command(flatten)]
         panel: PanelArgs,

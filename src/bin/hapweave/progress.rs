@@ -37,7 +37,12 @@ impl Terminal {
             std::process::exit(INTERRUPTED.into());
         });
         let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
-        Self { bar: bar.with_finish(ProgressFinish::AndClear), quiet, drawn: Arc::new(Mutex::new(Instant::now())), interrupted }
+        Self {
+            bar: bar.with_finish(ProgressFinish::AndClear),
+            quiet,
+            drawn: Arc::new(Mutex::new(Instant::now())),
+            interrupted,
+        }
     }
 
     /// Takes the bar off the screen for good.
@@ -55,10 +60,18 @@ impl Terminal {
 
 impl Observer for Terminal {
     fn progress(&self, stage: &str, done: u64, total: u64) {
-        let Some(mut drawn) = self.drawn.lock().ok().filter(|drawn| drawn.elapsed() >= REDRAW) else { return };
+        let Some(mut drawn) = self.drawn.lock().ok().filter(|drawn| drawn.elapsed() >= REDRAW)
+        else {
+            return;
+        };
         *drawn = Instant::now();
-        let template = if total == 0 { "{msg:12} {spinner} {elapsed}" } else { "{msg:12} {wide_bar} {percent:>3}% {elapsed}" };
-        self.bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
+        let template = if total == 0 {
+            "{msg:12} {spinner} {elapsed}"
+        } else {
+            "{msg:12} {wide_bar} {percent:>3}% {elapsed}"
+        };
+        self.bar
+            .set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
         self.bar.update(|state| {
             state.set_len(total);
             state.set_pos(done);

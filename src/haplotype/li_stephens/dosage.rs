@@ -7,9 +7,9 @@
 //! The targets of a gap are indexed by template, so a site costs only as much as there are targets
 //! that copy a carrier of its minor allele.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 
-use super::merge::Merged;
+use super::{merge::Merged, track::CUTOFF};
 use crate::data::{PackedRows, Row, ones, set_bit};
 
 /// A template that a haplotype may copy in a gap.
@@ -42,9 +42,9 @@ impl Copying {
         self.ends.push(self.copied.len() as u32);
     }
 
-    /// A copy without spare capacity, since a window holds one for every haplotype.
-    pub fn finished(self) -> Self {
-        self.clone()
+    pub fn clear(&mut self) {
+        self.copied.clear();
+        self.ends.clear();
     }
 
     fn gap(&self, gap: usize) -> &[Copied] {
@@ -53,12 +53,67 @@ impl Copying {
     }
 }
 
+/// Gathers the strongest states of one haplotype under several phasings.
+#[derive(Default)]
+pub struct Averager {
+    gaps: Vec<Vec<(u32, [f32; 3])>>,
+    copying: Copying,
+}
+
+impl Averager {
+    pub fn begin(&mut self, gaps: usize) {
+        self.gaps.resize_with(gaps, Vec::new);
+    }
+
+    pub fn add(&mut self, gap: usize, states: &[(u32, [f32; 3])]) {
+        self.gaps[gap].extend_from_slice(states);
+    }
+
+    /// The mean over `phasings` of what was added, which is then forgotten.
+    pub fn mean(&mut self, phasings: usize, classes: &[u32]) -> Copying {
+        let (mut sums, mut seen) =
+            (vec![[0.0; 3]; classes.len()], vec![0; classes.len().div_ceil(64)]);
+        let mut means = Vec::new();
+        self.copying.clear();
+        for gathered in &mut self.gaps {
+            for (state, parts) in gathered.drain(..) {
+                let sum = &mut sums[state as usize];
+                *sum = [0, 1, 2].map(|part| sum[part] + parts[part]);
+                set_bit(&mut seen, state as usize, true);
+            }
+            means.clear();
+            means.extend(
+                ones(seen.iter_mut().map(std::mem::take))
+                    .map(|state| (state, std::mem::take(&mut sums[state]))),
+            );
+            // As in a single phasing, weak states give way to the others, or they would pile up.
+            let strength = |[unbroken, left, right]: [f32; 3]| unbroken + 0.5 * (left + right);
+            let least = CUTOFF * means.iter().map(|mean| strength(mean.1)).fold(0.0, f32::max);
+            let total = |means: &[(usize, [f32; 3])]| {
+                means.iter().fold([f32::MIN_POSITIVE; 3], |sum, mean| {
+                    [0, 1, 2].map(|part| sum[part] + mean.1[part])
+                })
+            };
+            let all = total(&means);
+            means.retain(|mean| strength(mean.1) > least);
+            let kept = total(&means);
+            let factors = [0, 1, 2].map(|part| all[part] / kept[part] / phasings as f32);
+            self.copying.push_gap(means.iter().map(|&(state, parts)| {
+                Copied::new(classes[state], [0, 1, 2].map(|part| parts[part] * factors[part]))
+            }));
+        }
+        self.copying.clone()
+    }
+}
+
 /// The targets that copy each class of templates in one gap.
 pub struct Index<'a> {
     templates: &'a Merged,
-    /// The haplotypes of class `c` are `members[member_starts[c]..member_starts[c + 1]]`.
-    members: &'a [u32],
-    member_starts: &'a [u32],
+    targets: &'a [Copying],
+    simd: Level,
+    first_gap: usize,
+    loaded_gap: Option<usize>,
+    singleton_excess: f32,
     /// The classes that some target copies, and their haplotypes as bits.
     used: Vec<u32>,
     used_haplotypes: Vec<u64>,
@@ -74,24 +129,35 @@ pub struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(templates: &'a Merged, _simd: Level) -> Self {
+    /// `targets` begin at `first_gap`.
+    pub fn new(
+        templates: &'a Merged,
+        targets: &'a [Copying],
+        first_gap: usize,
+        singleton_excess: f32,
+        simd: Level,
+    ) -> Self {
         Self {
+            simd,
             templates,
-            members: &templates.members,
-            member_starts: &templates.member_starts,
+            targets,
+            first_gap,
+            loaded_gap: None,
+            singleton_excess,
             used: Vec::new(),
             used_haplotypes: vec![0; templates.class_of.len().div_ceil(64)],
-            spans: vec![[0; 2]; templates.len()],
+            spans: vec![[0; 2]; templates.len() + 1],
             copiers: Vec::new(),
             switched: Vec::new(),
             uninformed: Vec::new(),
-            carriers: vec![0; templates.len()],
-            carrying: Vec::new(),
+            carriers: vec![0; templates.len() + 1],
+            carrying: vec![0; templates.len() + 2],
         }
     }
 
     /// Indexes one gap of every target.
-    pub fn load(&mut self, targets: &[Copying], gap: usize) {
+    fn load(&mut self, gap: usize) {
+        let targets = self.targets;
         self.used.drain(..).for_each(|class| self.spans[class as usize] = [0; 2]);
         for copied in targets.iter().flat_map(|target| target.gap(gap)) {
             let count = &mut self.spans[copied.class as usize][1];
@@ -104,8 +170,10 @@ impl<'a> Index<'a> {
         self.used_haplotypes.fill(0);
         for class in self.used.iter().map(|&class| class as usize) {
             end += std::mem::replace(&mut self.spans[class], [end; 2])[1];
-            let members = &self.members[self.member_starts[class] as usize..self.member_starts[class + 1] as usize];
-            members.iter().for_each(|&member| set_bit(&mut self.used_haplotypes, member as usize, true));
+            self.templates
+                .members(class)
+                .iter()
+                .for_each(|&member| set_bit(&mut self.used_haplotypes, member as usize, true));
         }
         self.copiers.resize(end as usize, (0, [0.0; 3]));
         self.switched.clear();
@@ -125,36 +193,67 @@ impl<'a> Index<'a> {
         }
     }
 
-    /// The ALT dosage of each target at a site of the loaded gap. `distances` are the expected
-    /// switches from the site to the typed site on each side.
-    pub fn dosages(&mut self, rows: &PackedRows, site: usize, distances: [f64; 2], dosages: &mut [f32]) {
-        let [from_left, from_right, unseen] = shares_after_a_switch(distances);
+    /// The ALT dosage of each target at a site in `gap`, with these probabilities of a switch
+    /// between the site and the typed site on each side.
+    pub fn dosages(
+        &mut self,
+        rows: &PackedRows,
+        site: usize,
+        gap: usize,
+        switches: [f32; 2],
+        dosages: &mut [f32],
+    ) {
+        if self.loaded_gap.replace(gap) != Some(gap) {
+            self.load(gap - self.first_gap);
+        }
+        dispatch!(self.simd, _simd => self.fill(rows, site, switches, dosages));
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, rows: &PackedRows, site: usize, switches: [f32; 2], dosages: &mut [f32]) {
+        let [from_left, from_right, unseen] = shares_after_a_switch(switches);
         let frequency = rows.minor_count(site) as f32 / rows.width() as f32;
-        dosages.iter_mut().zip(&self.switched).for_each(|(dosage, switched)| *dosage = switched * unseen * frequency);
+        dosages
+            .iter_mut()
+            .zip(&self.switched)
+            .for_each(|(dosage, switched)| *dosage = switched * unseen * frequency);
         self.uninformed.iter().for_each(|&target| dosages[target] = frequency);
 
-        let count = |haplotype: usize| {
-            let class = self.templates.class_of[haplotype];
-            let carriers = &mut self.carriers[class as usize];
-            if *carriers == 0 {
-                self.carrying.push(class);
-            }
-            *carriers += 1;
+        // Without branches: whether a class is new here is hard to predict.
+        let (class_of, carriers, carrying) =
+            (&self.templates.class_of[..], &mut self.carriers[..], &mut self.carrying[..]);
+        let mut classes = 0;
+        let mut count = |haplotype: usize| {
+            let class = class_of[haplotype];
+            carrying[classes] = class;
+            classes += usize::from(carriers[class as usize] == 0);
+            carriers[class as usize] += 1;
         };
         match rows.row(site) {
-            Row::Sparse(carriers) => carriers.iter().map(|&carrier| carrier as usize).for_each(count),
+            Row::Sparse(columns) => columns.iter().for_each(|&carrier| count(carrier as usize)),
             Row::Dense(words) => {
                 let flip = if rows.mostly_ones(site) { u64::MAX } else { 0 };
-                ones(words.iter().zip(&self.used_haplotypes).map(|(word, used)| (word ^ flip) & used)).for_each(count);
+                for (index, (word, used)) in words.iter().zip(&self.used_haplotypes).enumerate() {
+                    let mut word = (word ^ flip) & used;
+                    while word != 0 {
+                        count(64 * index + word.trailing_zeros() as usize);
+                        word &= word - 1;
+                    }
+                }
             }
         }
-        for class in self.carrying.drain(..).map(|class| class as usize) {
-            let share = std::mem::take(&mut self.carriers[class]) as f32 / (self.templates.sizes[class] as f32 * 65535.0);
+        for class in self.carrying[..classes].iter().map(|&class| class as usize) {
+            let share = std::mem::take(&mut self.carriers[class]) as f32
+                / (self.templates.members(class).len() as f32 * 65535.0);
             let factors = [share, share * from_left, share * from_right];
             let [start, end] = self.spans[class];
             for &(target, parts) in &self.copiers[start as usize..end as usize] {
-                dosages[target as usize] += parts[0] * factors[0] + (parts[1] * factors[1] + parts[2] * factors[2]);
+                dosages[target as usize] +=
+                    parts[0] * factors[0] + (parts[1] * factors[1] + parts[2] * factors[2]);
             }
+        }
+        if let Some([low, rise]) = rare_discount(self.singleton_excess, rows.minor_count(site)) {
+            dosages.iter_mut().for_each(|dosage| *dosage *= low + rise * *dosage * *dosage);
         }
         if rows.mostly_ones(site) {
             dosages.iter_mut().for_each(|dosage| *dosage = (1.0 - *dosage).max(0.0));
@@ -166,8 +265,18 @@ impl<'a> Index<'a> {
 
 /// Given a switch in a gap, the probability that all switches are right of the site, that all are
 /// left of it, and that there are some on both sides.
-fn shares_after_a_switch(distances: [f64; 2]) -> [f32; 3] {
-    let [left, right] = distances.map(|distance| -libm::expm1(-distance) + 1e-15);
-    let ways = [(1.0 - left) * right, left * (1.0 - right), left * right].map(|way| way.max(0.0));
-    ways.map(|way| (way / ways.iter().sum::<f64>()) as f32)
+fn shares_after_a_switch([left, right]: [f32; 2]) -> [f32; 3] {
+    let ways = [(1.0 - left) * right, left * (1.0 - right), left * right];
+    ways.map(|way| way / ways.iter().sum::<f32>())
+}
+
+/// The factor `low + rise × dosage²` for an allele of `count` carriers, unless it is nearly 1.
+///
+/// Copying a carrier does not make a target one: a rare allele may be younger than their common
+/// ancestor. On average a new haplotype carries `kept` times as many of these alleles as a panel
+/// haplotype does, and the more surely it copies a carrier, the less is taken off.
+fn rare_discount(excess: f32, count: usize) -> Option<[f32; 2]> {
+    let kept = 1.0 / (1.0 + excess / (count as f32 * (count as f32).sqrt()));
+    let (low, high) = (kept * kept, (kept * kept.sqrt()).sqrt());
+    (count > 0 && kept < 0.995).then_some([low, high - low])
 }

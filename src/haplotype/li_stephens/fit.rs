@@ -49,7 +49,12 @@ const QUERIES_PER_ITEM: usize = 4;
 /// Bounds on the mean number of switches per interval, so that a degenerate panel stays finite.
 const RHO_BOUNDS: (f64, f64) = (1e-8, 10.0);
 
-pub(super) fn fit(contig: &Contig, options: &FitOptions, heterogeneous: bool, context: &Context) -> Result<LiStephens> {
+pub(super) fn fit(
+    contig: &Contig,
+    options: &FitOptions,
+    heterogeneous: bool,
+    context: &Context,
+) -> Result<LiStephens> {
     require_within("fit_templates", options.fit_templates, 4..=1_000_000)?;
     require_within("fit_queries", options.fit_queries, 1..=1_000_000)?;
     require_within("iterations", options.iterations, 1..=10_000)?;
@@ -111,11 +116,14 @@ impl Sample {
                 row.fill(0);
                 match block.calls.alleles.row(site) {
                     Row::Sparse(carriers) => {
-                        let sampled = carriers.iter().filter_map(|&carrier| places[carrier as usize]);
+                        let sampled =
+                            carriers.iter().filter_map(|&carrier| places[carrier as usize]);
                         sampled.for_each(|place| set_bit(&mut row, place, true));
                     }
                     Row::Dense(all) => {
-                        (0..).zip(&chosen).for_each(|(place, &h)| set_bit(&mut row, place, bit(all, h)));
+                        (0..)
+                            .zip(&chosen)
+                            .for_each(|(place, &h)| set_bit(&mut row, place, bit(all, h)));
                     }
                 }
                 let count: u32 = row.iter().map(|word| word.count_ones()).sum();
@@ -173,15 +181,24 @@ impl Rates {
     }
 
     /// Runs EM, and returns the objective before each iteration.
-    fn improve(&mut self, sample: &Sample, queries: usize, heterogeneous: bool, iterations: usize, context: &Context) -> Result<Vec<f64>> {
+    fn improve(
+        &mut self,
+        sample: &Sample,
+        queries: usize,
+        heterogeneous: bool,
+        iterations: usize,
+        context: &Context,
+    ) -> Result<Vec<f64>> {
         let mut objectives: Vec<f64> = Vec::new();
         for _ in 0..iterations {
             let expected = self.expect(sample, queries, context)?;
             let penalty: f64 = self.ln_factors.iter().map(|x| 0.5 * PRIOR_PRECISION * x * x).sum();
             let objective = expected.log_likelihood - penalty;
-            self.mismatch = (expected.mismatches / (queries * sample.sites) as f64).clamp(MIN_MISMATCH, 0.25);
+            self.mismatch =
+                (expected.mismatches / (queries * sample.sites) as f64).clamp(MIN_MISMATCH, 0.25);
             self.maximise(sample, &expected.switches, queries as f64, heterogeneous);
-            let settled = objectives.last().is_some_and(|last| objective - last < TOLERANCE * last.abs());
+            let settled =
+                objectives.last().is_some_and(|last| objective - last < TOLERANCE * last.abs());
             objectives.push(objective);
             if settled {
                 break;
@@ -193,10 +210,13 @@ impl Rates {
     fn expect(&self, sample: &Sample, queries: usize, context: &Context) -> Result<Expected> {
         let switches = kernel::switches(&self.places(sample));
         let sites = sample.alleles.rows();
-        let nothing = || Expected { switches: vec![0.0; sites], mismatches: 0.0, log_likelihood: 0.0 };
+        let nothing =
+            || Expected { switches: vec![0.0; sites], mismatches: 0.0, log_likelihood: 0.0 };
         let add_query = |sum: &mut Expected, query: usize, scratch: &mut Scratch| {
             let allele = |site| sample.alleles.get(site, query);
-            let emissions: Vec<_> = (0..sites).map(|s| kernel::emission(Some(allele(s)), self.mismatch as f32)).collect();
+            let emissions: Vec<_> = (0..sites)
+                .map(|s| kernel::emission(Some(allele(s)), self.mismatch as f32))
+                .collect();
             let chain = Chain {
                 simd: context.simd(),
                 weights: &Weights::leaving_out(&sample.owners, sample.owners[query]),
@@ -206,7 +226,8 @@ impl Rates {
             };
             sum.log_likelihood += chain.sweep(0..sites + 1, scratch, |site, gap| {
                 if site < sites {
-                    let (alt, likelihood) = gap.carries([switches[site], 0.0], sample.alleles.row(site));
+                    let (alt, likelihood) =
+                        gap.carries([switches[site], 0.0], sample.alleles.row(site));
                     sum.switches[site] += switches[site] / likelihood;
                     sum.mismatches += f64::from(if allele(site) { 1.0 - alt } else { alt });
                 }
@@ -234,7 +255,8 @@ impl Rates {
         }
         // The gap before the first site is no interval.
         total.switches.remove(0);
-        total.log_likelihood += (queries * (sample.sites - sites)) as f64 * libm::log1p(-self.mismatch);
+        total.log_likelihood +=
+            (queries * (sample.sites - sites)) as f64 * libm::log1p(-self.mismatch);
         Ok(total)
     }
 
@@ -244,13 +266,19 @@ impl Rates {
         let bound = |rho: f64| libm::log(rho / mean_length_cm);
         for _ in 0..20 {
             let slope_and_curvature = |(interval, &switched): (usize, &f32)| {
-                let (rho, switched) = (self.rho(sample, interval).min(50.0), f64::from(switched).min(queries));
+                let (rho, switched) =
+                    (self.rho(sample, interval).min(50.0), f64::from(switched).min(queries));
                 let ratio = rho / libm::expm1(rho);
                 let stayed = (queries - switched) * rho;
-                (switched * ratio - stayed, stayed + switched * ratio * (ratio + rho - 1.0).max(0.0))
+                (
+                    switched * ratio - stayed,
+                    stayed + switched * ratio * (ratio + rho - 1.0).max(0.0),
+                )
             };
             let terms: Vec<_> = switches.iter().enumerate().map(slope_and_curvature).collect();
-            let give = |curvature: f64| if heterogeneous { 1.0 / (curvature + PRIOR_PRECISION) } else { 1.0 };
+            let give = |curvature: f64| {
+                if heterogeneous { 1.0 / (curvature + PRIOR_PRECISION) } else { 1.0 }
+            };
             let (mut pull, mut stiffness) = (0.0, f64::MIN_POSITIVE);
             for (&(slope, curvature), ln_factor) in terms.iter().zip(&self.ln_factors) {
                 pull += (slope + curvature * ln_factor) * give(curvature);
@@ -262,7 +290,8 @@ impl Rates {
             let mut largest = shift.abs();
             if heterogeneous {
                 for (&(slope, curvature), ln_factor) in terms.iter().zip(&mut self.ln_factors) {
-                    let step = (slope - curvature * shift - PRIOR_PRECISION * *ln_factor) * give(curvature);
+                    let step = (slope - curvature * shift - PRIOR_PRECISION * *ln_factor)
+                        * give(curvature);
                     *ln_factor += step.clamp(-1.0, 1.0);
                     largest = largest.max(step.abs());
                 }

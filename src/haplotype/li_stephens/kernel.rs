@@ -178,12 +178,18 @@ impl Chain<'_> {
     /// Visits `gaps` from left to right, and returns the log-likelihood of the sites before the last.
     ///
     /// Memory is O(states × √sites) on long chains, for one more backward pass.
-    pub fn sweep(&self, gaps: Range<usize>, scratch: &mut Scratch, mut visit: impl FnMut(usize, Gap)) -> f64 {
+    pub fn sweep(
+        &self,
+        gaps: Range<usize>,
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(usize, Gap),
+    ) -> f64 {
         if gaps.is_empty() {
             return 0.0;
         }
         let (sites, groups) = (self.emissions.len(), self.weights.prior.len());
-        let span = (KEPT_BYTES / size_of::<Group>() / groups).max(gaps.len().isqrt()).min(gaps.len());
+        let span =
+            (KEPT_BYTES / size_of::<Group>() / groups).max(gaps.len().isqrt()).min(gaps.len());
         let Scratch { rolling, kept, kept_sums, checkpoints, checkpoint_sums } = scratch;
 
         // The backward vector at the last gap of each span, from the rightmost span.
@@ -221,14 +227,8 @@ impl Chain<'_> {
                     forward.advance(self, site, site);
                     likelihood.multiply(f64::from(forward.sum / SCALE));
                 }
-                visit(gap, Gap {
-                    simd: self.simd,
-                    weights: self.weights,
-                    left: forward.current,
-                    left_sum: forward.sum,
-                    right: &kept[index * groups..][..groups],
-                    right_sum: kept_sums[index],
-                });
+                let right = (&kept[index * groups..][..groups], kept_sums[index]);
+                visit(gap, self.weights.gap(self.simd, (forward.current, forward.sum), right));
             }
         }
         likelihood.ln()
@@ -236,10 +236,49 @@ impl Chain<'_> {
 
     /// Crosses `gap` and observes `site`. Returns the sum of the new vector.
     fn step(&self, from: &[Group], sum: f32, site: usize, gap: usize, to: &mut [Group]) -> f32 {
-        let switch = self.switches[gap];
+        self.weights.step(
+            self.simd,
+            (from, sum),
+            self.switches[gap],
+            self.alleles.row(site),
+            self.emissions[site],
+            to,
+        )
+    }
+}
+
+/// A forward or backward vector with its sum.
+pub type Message<'a> = (&'a [Group], f32);
+
+impl Weights {
+    /// What no site at all says about the state.
+    pub fn message(&self) -> Message<'_> {
+        (&self.prior, 1.0)
+    }
+
+    /// Carries a message over a gap and a site into `to`, and returns the sum there.
+    #[inline]
+    pub fn step(
+        &self,
+        simd: Level,
+        (from, sum): Message,
+        switch: f32,
+        alleles: &[u64],
+        emission: [f32; 2],
+        to: &mut [Group],
+    ) -> f32 {
         let factors = [(1.0 - switch) * SCALE / sum, switch * SCALE];
-        let (prior, alleles, emission) = (&self.weights.prior, self.alleles.row(site), self.emissions[site]);
-        dispatch!(self.simd, simd => step(simd, from, prior, alleles, factors, emission, to))
+        dispatch!(simd, simd => step(simd, from, &self.prior, alleles, factors, emission, to))
+    }
+
+    /// The gap between two messages.
+    pub fn gap<'a>(
+        &'a self,
+        simd: Level,
+        (left, left_sum): Message<'a>,
+        (right, right_sum): Message<'a>,
+    ) -> Gap<'a> {
+        Gap { simd, weights: self, left, left_sum, right, right_sum }
     }
 }
 
@@ -320,7 +359,8 @@ trait StateValues: Copy {
 impl StateValues for &[u64] {
     #[inline(always)]
     fn times<S: Simd>(self, weight: f32x16<S>, group: usize, quarter: usize) -> f32x16<S> {
-        quarter_mask(weight.simd, self[group], quarter).select(weight, f32x16::splat(weight.simd, 0.0))
+        quarter_mask(weight.simd, self[group], quarter)
+            .select(weight, f32x16::splat(weight.simd, 0.0))
     }
 }
 
@@ -344,16 +384,25 @@ impl Gap<'_> {
     }
 
     #[inline(always)]
-    fn mean<S: Simd>(&self, simd: S, [before, after]: [f32; 2], values: impl StateValues) -> (f32, f32) {
+    fn mean<S: Simd>(
+        &self,
+        simd: S,
+        [before, after]: [f32; 2],
+        values: impl StateValues,
+    ) -> (f32, f32) {
         let (left_stay, left_switch) = ((1.0 - before) * SCALE / self.left_sum, before * SCALE);
         let (right_stay, right_switch) = ((1.0 - after) * SCALE / self.right_sum, after * SCALE);
         let mut sums = [f32x16::splat(simd, 0.0); 4];
         let mut carried = sums;
         let weights = self.weights.prior.iter().zip(&self.weights.inverse);
-        for (group, ((left, right), (prior, inverse))) in self.left.iter().zip(self.right).zip(weights).enumerate() {
+        for (group, ((left, right), (prior, inverse))) in
+            self.left.iter().zip(self.right).zip(weights).enumerate()
+        {
             for quarter in 0..4 {
-                let left = left.load(simd, quarter) * inverse.load(simd, quarter) * left_stay + left_switch;
-                let right = right.load(simd, quarter) * right_stay + prior.load(simd, quarter) * right_switch;
+                let left = left.load(simd, quarter) * inverse.load(simd, quarter) * left_stay
+                    + left_switch;
+                let right = right.load(simd, quarter) * right_stay
+                    + prior.load(simd, quarter) * right_switch;
                 let weight = left * right;
                 sums[quarter] += weight;
                 carried[quarter] += values.times(weight, group, quarter);
@@ -372,10 +421,19 @@ impl Gap<'_> {
     }
 
     #[inline(always)]
-    fn list_strongest<S: Simd>(&self, simd: S, switch: f32, sides: [bool; 2], cutoff: f32, out: &mut Strongest) {
-        let half_switch = |side: bool, sum: f32| if side { 0.5 * switch * SCALE * SCALE / sum } else { 0.0 };
+    fn list_strongest<S: Simd>(
+        &self,
+        simd: S,
+        switch: f32,
+        sides: [bool; 2],
+        cutoff: f32,
+        out: &mut Strongest,
+    ) {
+        let half_switch =
+            |side: bool, sum: f32| if side { 0.5 * switch * SCALE * SCALE / sum } else { 0.0 };
         let through = (1.0 - switch) * (SCALE / self.left_sum) * (SCALE / self.right_sum);
-        let (from_left, from_right) = (half_switch(sides[0], self.left_sum), half_switch(sides[1], self.right_sum));
+        let (from_left, from_right) =
+            (half_switch(sides[0], self.left_sum), half_switch(sides[1], self.right_sum));
         let mut sums = [f32x16::splat(simd, 0.0); 4];
         let mut peaks = sums;
         let vectors = self.left.iter().zip(self.right).zip(&self.weights.inverse);
@@ -390,7 +448,8 @@ impl Gap<'_> {
             }
         }
         let least = cutoff * peaks[0].max(peaks[1]).max(peaks[2].max(peaks[3])).reduce_max();
-        let (left, right, inverse) = (values(self.left), values(self.right), values(&self.weights.inverse));
+        let (left, right, inverse) =
+            (values(self.left), values(self.right), values(&self.weights.inverse));
         let mut kept = [f32::MIN_POSITIVE; 3];
         for (group, scores) in out.scores.iter().enumerate() {
             let mut strong = 0;
@@ -400,14 +459,16 @@ impl Gap<'_> {
             while strong != 0 {
                 let state = 64 * group + strong.trailing_zeros() as usize;
                 strong &= strong - 1;
-                let parts = [left[state] * inverse[state] * right[state], left[state], right[state]];
+                let parts =
+                    [left[state] * inverse[state] * right[state], left[state], right[state]];
                 kept = [0, 1, 2].map(|part| kept[part] + parts[part]);
                 out.states.push((state as u32, parts));
             }
         }
         let unbroken = total(sums);
         let no_switch = unbroken / (unbroken + switch * SCALE * SCALE);
-        let factors = [no_switch / kept[0], (1.0 - no_switch) / kept[1], (1.0 - no_switch) / kept[2]];
+        let factors =
+            [no_switch / kept[0], (1.0 - no_switch) / kept[1], (1.0 - no_switch) / kept[2]];
         for (_, parts) in &mut out.states {
             *parts = [0, 1, 2].map(|part| parts[part] * factors[part]);
         }
@@ -427,10 +488,17 @@ mod tests {
         let (sites, states) = (30_000, 200);
         let mut random = Context::new().random("test", 0);
         let alleles = BitMatrix::from_fn(sites, states, |_, state| state > 0 && random.random())?;
-        let emissions: Vec<_> = (0..sites).map(|s| emission(Some(s % 500 < 9), MIN_MISMATCH as f32)).collect();
+        let emissions: Vec<_> =
+            (0..sites).map(|s| emission(Some(s % 500 < 9), MIN_MISMATCH as f32)).collect();
         let weights = Weights::new((0..states).map(|state| if state == 0 { 0.999 } else { 1e-7 }));
         let switches = switches(&vec![0.0; sites]);
-        let chain = Chain { simd: Level::new(), weights: &weights, alleles: &alleles, switches: &switches, emissions: &emissions };
+        let chain = Chain {
+            simd: Level::new(),
+            weights: &weights,
+            alleles: &alleles,
+            switches: &switches,
+            emissions: &emissions,
+        };
 
         let scratch = &mut Scratch::default();
         let mut posteriors = Vec::new();

@@ -12,7 +12,10 @@ pub mod kernel;
 mod merge;
 mod pairs;
 mod phase;
+mod refine;
 mod select;
+mod templates;
+mod track;
 
 use std::ops::Range;
 
@@ -22,6 +25,7 @@ use rand::RngExt;
 pub use fit::FitOptions;
 use kernel::{Chain, Group, MIN_MISMATCH, Scratch};
 use merge::{Merged, States};
+use track::Track;
 
 use super::{HaplotypeMethod, HaplotypeModel, ImputeOptions, Imputer, Observed};
 use crate::{
@@ -59,7 +63,12 @@ impl HaplotypeMethod for LiStephensMethod {
         1
     }
 
-    fn fit(&self, contig: &Contig, params: &Params, context: &Context) -> Result<Box<dyn HaplotypeModel>> {
+    fn fit(
+        &self,
+        contig: &Contig,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Box<dyn HaplotypeModel>> {
         Ok(Box::new(fit::fit(contig, &params.parse()?, self.heterogeneous, context)?))
     }
 
@@ -69,7 +78,11 @@ impl HaplotypeMethod for LiStephensMethod {
         Ok(Box::new(model.map_err(damaged)?))
     }
 
-    fn unfitted_imputer(&self, contig: &Contig, options: &ImputeOptions) -> Option<Box<dyn HaplotypeModel>> {
+    fn unfitted_imputer(
+        &self,
+        contig: &Contig,
+        options: &ImputeOptions,
+    ) -> Option<Box<dyn HaplotypeModel>> {
         let model = || Box::new(LiStephens::unfitted(contig.haplotypes())) as _;
         calibrate::ignores_fit(contig, options).then(model)
     }
@@ -87,7 +100,9 @@ impl LiStephens {
     /// A model with given rates: `rho` is the running count of expected switches against cM.
     pub fn new(rho: Curve, mismatch: f64) -> Result<Self> {
         if !(MIN_MISMATCH..=0.5).contains(&mismatch) || !rho.mean_slope().is_finite() {
-            return Err(Error::usage(format!("the mismatch rate must be from {MIN_MISMATCH} to 0.5, and the switch rate finite")));
+            return Err(Error::usage(format!(
+                "the mismatch rate must be from {MIN_MISMATCH} to 0.5, and the switch rate finite"
+            )));
         }
         Ok(Self { rho, mismatch })
     }
@@ -106,7 +121,12 @@ impl LiStephens {
     ///
     /// `observed` has two columns a sample, and their order means nothing. The cost is
     /// O(templates²) a site; `predict` approximates this at any size.
-    pub fn genotype_posteriors(&self, window: &Window, observed: &Observed, context: &Context) -> Result<(Vec<f64>, Array3<f32>)> {
+    pub fn genotype_posteriors(
+        &self,
+        window: &Window,
+        observed: &Observed,
+        context: &Context,
+    ) -> Result<(Vec<f64>, Array3<f32>)> {
         observed.check(window, &(0..0))?;
         pairs::exact_posteriors(self, window, observed, context)
     }
@@ -118,13 +138,16 @@ struct Conditioned {
     states: States,
     /// Columns are alleles, then missing flags.
     queries: Merged,
-    places: Vec<f64>,
-    switches: Vec<f32>,
-    mismatch: f32,
+    track: Track,
 }
 
 impl Conditioned {
-    fn new(model: &LiStephens, window: &Window, observed: &Observed) -> Result<Self> {
+    fn new(
+        model: &LiStephens,
+        window: &Window,
+        observed: &Observed,
+        context: &Context,
+    ) -> Result<Self> {
         let count = observed.sites.len();
         let templates = Merged::new(&window.alleles.select_rows(observed.sites.iter().copied())?)?;
         let mut both = BitMatrix::zeros(2 * count, observed.haplotypes())?;
@@ -132,28 +155,28 @@ impl Conditioned {
             both.row_mut(site).copy_from_slice(observed.alleles.row(site));
             both.row_mut(count + site).copy_from_slice(observed.missing.row(site));
         }
-        let places = model.places(observed.sites.iter().map(|&site| window.positions_cm[site]));
-        Ok(Self {
-            states: templates.all_states()?,
-            templates,
-            queries: Merged::new(&both)?,
-            switches: kernel::switches(&places),
-            places,
-            mismatch: model.mismatch as f32,
-        })
+        let track = Track::new(
+            context.simd(),
+            model,
+            observed.sites.iter().map(|&site| window.positions_cm[site]),
+        );
+        Ok(Self { states: templates.all_states()?, templates, queries: Merged::new(&both)?, track })
     }
 
     /// Runs `work` on the chain of each distinct query.
-    fn map<T: Send>(&self, context: &Context, work: impl Fn(Chain, &mut Scratch) -> T + Sync) -> Result<Vec<T>> {
-        let (patterns, sites) = (&self.queries.patterns, self.places.len());
+    fn map<T: Send>(
+        &self,
+        context: &Context,
+        work: impl Fn(Chain, &mut Scratch) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let (patterns, sites) = (&self.queries.patterns, self.track.sites());
         let queries: Vec<_> = (0..patterns.rows()).collect();
         let items: Vec<_> = queries.chunks((4096 / (sites + 1)).clamp(1, 32)).collect();
         let results = context.map_with(items.len(), Scratch::default, |scratch, item| {
             let run = |&query: &usize| {
-                let allele = |site| (!patterns.get(query, sites + site)).then(|| patterns.get(query, site));
-                let emissions: Vec<_> = (0..sites).map(|site| kernel::emission(allele(site), self.mismatch)).collect();
-                let States { weights, alleles, .. } = &self.states;
-                work(Chain { simd: context.simd(), weights, alleles, switches: &self.switches, emissions: &emissions }, scratch)
+                let allele =
+                    |site| (!patterns.get(query, sites + site)).then(|| patterns.get(query, site));
+                work(self.track.chain(&self.states, &self.track.emissions(allele)), scratch)
             };
             Ok(items[item].iter().map(run).collect::<Vec<_>>())
         })?;
@@ -163,13 +186,16 @@ impl Conditioned {
     /// For each of these sites, the share of each state's haplotypes that have ALT.
     fn shares(&self, window: &Window, sites: Range<usize>) -> Vec<Group> {
         let groups = self.templates.len().div_ceil(64);
+        let sizes: Vec<_> = (0..self.templates.len())
+            .map(|class| self.templates.members(class).len() as f32)
+            .collect();
         let mut shares = vec![Group::ZERO; sites.len() * groups];
         for (site, row) in sites.zip(shares.chunks_mut(groups)) {
             let row = kernel::values_mut(row);
             for carrier in ones(window.alleles.row(site).iter().copied()) {
                 row[self.templates.class_of[carrier] as usize] += 1.0;
             }
-            row.iter_mut().zip(&self.templates.sizes).for_each(|(count, &size)| *count /= size as f32);
+            row.iter_mut().zip(&sizes).for_each(|(count, size)| *count /= size);
         }
         shares
     }
@@ -180,16 +206,27 @@ impl HaplotypeModel for LiStephens {
         [&self.mismatch.to_le_bytes()[..], &self.rho.encode()].concat()
     }
 
-    fn log_likelihoods(&self, window: &Window, observed: &Observed, context: &Context) -> Result<Vec<f64>> {
+    fn log_likelihoods(
+        &self,
+        window: &Window,
+        observed: &Observed,
+        context: &Context,
+    ) -> Result<Vec<f64>> {
         observed.check(window, &(0..0))?;
-        let conditioned = Conditioned::new(self, window, observed)?;
+        let conditioned = Conditioned::new(self, window, observed, context)?;
         let distinct = conditioned.map(context, |chain, scratch| chain.log_likelihood(scratch))?;
         Ok(conditioned.queries.class_of.iter().map(|&class| distinct[class as usize]).collect())
     }
 
-    fn posteriors(&self, window: &Window, observed: &Observed, wanted: Range<usize>, context: &Context) -> Result<Array2<f32>> {
+    fn posteriors(
+        &self,
+        window: &Window,
+        observed: &Observed,
+        wanted: Range<usize>,
+        context: &Context,
+    ) -> Result<Array2<f32>> {
         observed.check(window, &wanted)?;
-        let conditioned = Conditioned::new(self, window, observed)?;
+        let conditioned = Conditioned::new(self, window, observed, context)?;
         let groups = conditioned.templates.len().div_ceil(64);
         let mismatch = self.mismatch as f32;
         let mut result = crate::error::try_filled(0.0, wanted.len() * observed.haplotypes())?;
@@ -201,24 +238,35 @@ impl HaplotypeModel for LiStephens {
             let shares = conditioned.shares(window, run.clone());
             let place_of = |site: usize| {
                 let gap = observed.sites.partition_point(|&other| other <= site);
-                let place = self.rho.at(window.positions_cm[site]);
-                let switch = |other: Option<&f64>| other.map_or(1.0, |other| -libm::expm1(-(place - other).abs()) as f32);
-                (gap, [switch(conditioned.places[..gap].last()), switch(conditioned.places.get(gap))])
+                (
+                    gap,
+                    conditioned.track.switches_around(gap, self.rho.at(window.positions_cm[site])),
+                )
             };
             let places: Vec<_> = run.clone().map(place_of).collect();
             let distinct = conditioned.map(context, |chain, scratch| {
                 let mut copied = Vec::with_capacity(places.len());
                 chain.sweep(places[0].0..places[places.len() - 1].0 + 1, scratch, |index, gap| {
-                    while let Some(&(_, switches)) = places.get(copied.len()).filter(|place| place.0 == index) {
-                        copied.push(gap.carries_share(switches, &shares[copied.len() * groups..][..groups]));
+                    while let Some(&(_, switches)) =
+                        places.get(copied.len()).filter(|place| place.0 == index)
+                    {
+                        copied.push(
+                            gap.carries_share(switches, &shares[copied.len() * groups..][..groups]),
+                        );
                     }
                 });
                 copied
             })?;
-            let rows = result[(start - wanted.start) * observed.haplotypes()..].chunks_mut(observed.haplotypes().max(1));
+            let rows = result[(start - wanted.start) * observed.haplotypes()..]
+                .chunks_mut(observed.haplotypes().max(1));
             for (site, row) in run.zip(rows) {
-                let by_class: Vec<_> = distinct.iter().map(|copied| mismatch + copied[site - start] * (1.0 - 2.0 * mismatch)).collect();
-                row.iter_mut().zip(&conditioned.queries.class_of).for_each(|(cell, &class)| *cell = by_class[class as usize]);
+                let by_class: Vec<_> = distinct
+                    .iter()
+                    .map(|copied| mismatch + copied[site - start] * (1.0 - 2.0 * mismatch))
+                    .collect();
+                row.iter_mut()
+                    .zip(&conditioned.queries.class_of)
+                    .for_each(|(cell, &class)| *cell = by_class[class as usize]);
                 if let Ok(index) = observed.sites.binary_search(&site) {
                     for (haplotype, cell) in row.iter_mut().enumerate() {
                         *cell = observed.get(index, haplotype).map_or(*cell, f32::from);
@@ -229,7 +277,13 @@ impl HaplotypeModel for LiStephens {
         Array2::from_shape_vec((wanted.len(), observed.haplotypes()), result).map_err(Error::usage)
     }
 
-    fn sample(&self, window: &Window, count: usize, mutations: bool, context: &Context) -> Result<BitMatrix> {
+    fn sample(
+        &self,
+        window: &Window,
+        count: usize,
+        mutations: bool,
+        context: &Context,
+    ) -> Result<BitMatrix> {
         let places = self.places(window.positions_cm.iter().copied());
         let templates = window.alleles.transposed()?;
         let waiting_time = |random: &mut Random| -libm::log1p(-random.random::<f64>());
@@ -249,7 +303,13 @@ impl HaplotypeModel for LiStephens {
         haplotypes.transposed()
     }
 
-    fn imputer(&self, contig: &Contig, typed: &[usize], options: &ImputeOptions, context: &Context) -> Result<Option<Box<dyn Imputer + '_>>> {
+    fn imputer(
+        &self,
+        contig: &Contig,
+        typed: &[usize],
+        options: &ImputeOptions,
+        context: &Context,
+    ) -> Result<Option<Box<dyn Imputer + '_>>> {
         Ok(Some(Box::new(impute::CopyingImputer::new(self, contig, typed, options, context)?)))
     }
 }

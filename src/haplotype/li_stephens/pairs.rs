@@ -58,7 +58,12 @@ impl PairState {
     /// The state before any site. The first step from it must have a switch probability of 1.
     pub fn start(slots: usize) -> Self {
         let sums = vec![Group::ZERO; slots.div_ceil(64)];
-        Self { cells: vec![Group::ZERO; slots * sums.len()], row_sums: sums.clone(), column_sums: sums, total: SCALE }
+        Self {
+            cells: vec![Group::ZERO; slots * sums.len()],
+            row_sums: sums.clone(),
+            column_sums: sums,
+            total: SCALE,
+        }
     }
 
     fn row(&self, slot: usize) -> &[f32] {
@@ -91,18 +96,26 @@ impl PairState {
             // By the allele of the row's template: the factors of its cell, weight and sum.
             let mut factors = [[[zero; 4]; 3]; 3];
             for quarter in 0..4 {
-                let (weight, retained) = (step.weights[group].load(simd, quarter), step.retained[group].load(simd, quarter));
-                let arriving = from.column_sums[group].load(simd, quarter) * retained * one + weight * both;
+                let (weight, retained) = (
+                    step.weights[group].load(simd, quarter),
+                    step.retained[group].load(simd, quarter),
+                );
+                let arriving =
+                    from.column_sums[group].load(simd, quarter) * retained * one + weight * both;
                 for (factors, [on_ref, on_alt]) in factors.iter_mut().zip(step.emission) {
                     let has_alt = quarter_mask(simd, step.alleles[group], quarter);
-                    let emission = has_alt.select(f32x16::splat(simd, on_alt), f32x16::splat(simd, on_ref));
+                    let emission =
+                        has_alt.select(f32x16::splat(simd, on_alt), f32x16::splat(simd, on_ref));
                     factors[0][quarter] = emission * retained * neither;
                     factors[1][quarter] = emission * arriving;
                     factors[2][quarter] = emission * weight;
                 }
             }
             let mut sums = [zero; 4];
-            let cells = from.cells[group..].iter().step_by(groups).zip(self.cells[group..].iter_mut().step_by(groups));
+            let cells = from.cells[group..]
+                .iter()
+                .step_by(groups)
+                .zip(self.cells[group..].iter_mut().step_by(groups));
             for (slot, (from, to)) in cells.take(slots).enumerate() {
                 let allele = usize::from(bit(step.alleles, slot));
                 // The third set of factors is all zeros.
@@ -110,7 +123,8 @@ impl PairState {
                 let [_, first_switches, second_switches] = &factors[allele];
                 let leaving = row_sums[slot] * retained[slot] * one;
                 for quarter in 0..4 {
-                    let switched = first_switches[quarter] * weights[slot] + second_switches[quarter] * leaving;
+                    let switched = first_switches[quarter] * weights[slot]
+                        + second_switches[quarter] * leaving;
                     let value = from.load(simd, quarter) * staying[quarter] + switched;
                     value.store_array(&mut to.0[quarter]);
                     sums[quarter] += value;
@@ -128,7 +142,8 @@ impl PairState {
         for (row, sum) in self.cells.chunks(groups).zip(values_mut(&mut self.row_sums)) {
             let mut lanes = zero;
             for group in row {
-                lanes += (group.load(simd, 0) + group.load(simd, 1)) + (group.load(simd, 2) + group.load(simd, 3));
+                lanes += (group.load(simd, 0) + group.load(simd, 1))
+                    + (group.load(simd, 2) + group.load(simd, 3));
             }
             *sum = lanes.reduce_sum();
         }
@@ -145,7 +160,12 @@ impl PairState {
     }
 
     /// Draws the pair at this state's site, given the pair one `step` later.
-    pub fn draw_before(&self, step: &PairStep, [first, second]: [usize; 2], random: &mut Random) -> [usize; 2] {
+    pub fn draw_before(
+        &self,
+        step: &PairStep,
+        [first, second]: [usize; 2],
+        random: &mut Random,
+    ) -> [usize; 2] {
         let stays = |slot: usize| (1.0 - step.switch) * values(step.retained)[slot];
         let arrives = |slot: usize| step.switch * values(step.weights)[slot];
         let column_sum = values(&self.column_sums)[second];
@@ -158,14 +178,21 @@ impl PairState {
         match draw_index(ways.into_iter(), ways.iter().sum(), random) {
             0 => [first, second],
             1 => [first, self.draw_second(first, random)],
-            2 => [draw_index((0..self.slots()).map(|slot| self.row(slot)[second]), column_sum, random), second],
+            2 => [
+                draw_index(
+                    (0..self.slots()).map(|slot| self.row(slot)[second]),
+                    column_sum,
+                    random,
+                ),
+                second,
+            ],
             _ => self.draw(random),
         }
     }
 }
 
 /// Draws an index of positive weight. `total` is the sum of the weights, up to rounding.
-fn draw_index(weights: impl Iterator<Item = f32>, total: f32, random: &mut Random) -> usize {
+pub fn draw_index(weights: impl Iterator<Item = f32>, total: f32, random: &mut Random) -> usize {
     let mut remaining = random.random::<f32>() * total;
     let mut drawn = 0;
     for (index, weight) in weights.enumerate().filter(|&(_, weight)| weight > 0.0) {
@@ -179,8 +206,14 @@ fn draw_index(weights: impl Iterator<Item = f32>, total: f32, random: &mut Rando
 }
 
 /// See [`LiStephens::genotype_posteriors`].
-pub fn exact_posteriors(model: &LiStephens, window: &Window, observed: &Observed, context: &Context) -> Result<(Vec<f64>, Array3<f32>)> {
-    let (sites, slots, samples) = (window.rows.len(), window.alleles.columns(), observed.haplotypes() / 2);
+pub fn exact_posteriors(
+    model: &LiStephens,
+    window: &Window,
+    observed: &Observed,
+    context: &Context,
+) -> Result<(Vec<f64>, Array3<f32>)> {
+    let (sites, slots, samples) =
+        (window.rows.len(), window.alleles.columns(), observed.haplotypes() / 2);
     if sites.saturating_mul(slots * slots.next_multiple_of(64)) > MAX_EXACT_BYTES / 4 {
         return Err(Error::usage(format!(
             "exact genotype posteriors for {sites} sites of {slots} haplotypes need over 1 GiB; use predict"
@@ -207,7 +240,13 @@ pub fn exact_posteriors(model: &LiStephens, window: &Window, observed: &Observed
                 let overlap = pair_emission([Some(allele); 2], false, mismatch);
                 emission = [0, 1].map(|j| [0, 1].map(|k| emission[j][k] - overlap[j][k]));
             }
-            let step = PairStep { switch: switches[gap], weights: &weights, retained: &retained, alleles: window.alleles.row(site), emission };
+            let step = PairStep {
+                switch: switches[gap],
+                weights: &weights,
+                retained: &retained,
+                alleles: window.alleles.row(site),
+                emission,
+            };
             let mut to = PairState::default();
             to.advance(context.simd(), from, &step, true);
             to
@@ -228,15 +267,22 @@ pub fn exact_posteriors(model: &LiStephens, window: &Window, observed: &Observed
             let mut by_alleles = [[0.0_f64; 2]; 2];
             for first in 0..slots {
                 let sums = &mut by_alleles[usize::from(window.alleles.get(site, first))];
-                for (second, (&l, &r)) in left.row(first).iter().zip(right.row(first)).take(slots).enumerate() {
-                    sums[usize::from(window.alleles.get(site, second))] += f64::from(l) * f64::from(r);
+                for (second, (&l, &r)) in
+                    left.row(first).iter().zip(right.row(first)).take(slots).enumerate()
+                {
+                    sums[usize::from(window.alleles.get(site, second))] +=
+                        f64::from(l) * f64::from(r);
                 }
             }
             let genotypes = [[false, false], [false, true], [true, true]].map(|genotype| {
-                let fits = |order: [usize; 2]| (0..2).all(|side| call(site)[side].is_none_or(|a| a == genotype[order[side]]));
-                let emission = pair_emission(genotype.map(Some), genotype[0] != genotype[1], mismatch);
+                let fits = |order: [usize; 2]| {
+                    (0..2).all(|side| call(site)[side].is_none_or(|a| a == genotype[order[side]]))
+                };
+                let emission =
+                    pair_emission(genotype.map(Some), genotype[0] != genotype[1], mismatch);
                 let terms = emission.as_flattened().iter().zip(by_alleles.as_flattened());
-                f64::from(fits([0, 1]) || fits([1, 0])) * terms.map(|(&e, p)| f64::from(e) * p).sum::<f64>()
+                f64::from(fits([0, 1]) || fits([1, 0]))
+                    * terms.map(|(&e, p)| f64::from(e) * p).sum::<f64>()
             });
             posteriors.push(genotypes.map(|p| (p / genotypes.iter().sum::<f64>()) as f32));
             state = advance(&state, site, site, call(site));
@@ -244,6 +290,8 @@ pub fn exact_posteriors(model: &LiStephens, window: &Window, observed: &Observed
         }
         Ok((likelihood.ln(), posteriors))
     })?;
-    let posteriors = Array3::from_shape_fn((sites, samples, 3), |(site, sample, count)| results[sample].1[site][count]);
+    let posteriors = Array3::from_shape_fn((sites, samples, 3), |(site, sample, count)| {
+        results[sample].1[site][count]
+    });
     Ok((results.iter().map(|result| result.0).collect(), posteriors))
 }

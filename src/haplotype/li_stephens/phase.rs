@@ -1,19 +1,18 @@
 //! Phasing of one sample against the panel, by drawing paths of the diploid model.
 //!
-//! The diploid model can afford few templates, so each block of typed sites has its own. A first
-//! round picks them by the sample's homozygous calls and draws one phasing. A second picks them
-//! for each of those two haplotypes, and draws the phasings that prediction averages over.
-//! A panel that fits in the slots needs one round, and the draws are then exact.
+//! The diploid model can afford few templates, so each block of typed sites has its own, picked by
+//! the sample's homozygous calls. Where the panel fits in the slots, the draws are exact. Otherwise
+//! they are starting points, which `refine` improves with more templates.
 
-use fearless_simd::Level;
 use rand::RngExt;
 use rustc_hash::FxHashMap;
 
 use super::{
     kernel::{self, Group, values_mut},
-    merge::Merged,
     pairs::{PairState, PairStep, pair_emission},
-    select::{BLOCK, Ranking, Selector, block_of},
+    select::{self, BLOCK, Ranking, block_of},
+    templates::{Haplotype, Templates},
+    track::Track,
 };
 use crate::{
     Random,
@@ -34,19 +33,6 @@ pub struct Sample<'a> {
 /// The calls whose two alleles change places.
 pub type Phasing = Vec<u64>;
 
-/// One haplotype along a window.
-#[derive(PartialEq)]
-pub struct Haplotype {
-    pub alleles: Vec<u64>,
-    pub missing: Vec<u64>,
-}
-
-impl Haplotype {
-    pub fn get(&self, site: usize) -> Option<bool> {
-        (!bit(&self.missing, site)).then(|| bit(&self.alleles, site))
-    }
-}
-
 impl Sample<'_> {
     /// One of the two haplotypes under a phasing.
     pub fn haplotype(&self, phasing: &Phasing, side: usize) -> Haplotype {
@@ -57,14 +43,15 @@ impl Sample<'_> {
         Haplotype { alleles: mix(self.alleles), missing: mix(self.missing) }
     }
 
-    fn call(&self, site: usize) -> [Option<bool>; 2] {
+    pub fn call(&self, site: usize) -> [Option<bool>; 2] {
         [0, 1].map(|side| (!bit(self.missing[side], site)).then(|| bit(self.alleles[side], site)))
     }
 
     /// The sites where the two haplotypes differ, in allele or in being known.
-    fn differing(&self) -> impl Iterator<Item = u64> {
+    pub fn differing(&self) -> impl Iterator<Item = u64> {
         let differ = |rows: [&[u64]; 2], word: usize| rows[0][word] ^ rows[1][word];
-        (0..self.unphased.len()).map(move |word| differ(self.alleles, word) | differ(self.missing, word))
+        (0..self.unphased.len())
+            .map(move |word| differ(self.alleles, word) | differ(self.missing, word))
     }
 
     /// One phasing that follows the majority of `phasings` from each differing call to the next.
@@ -73,7 +60,8 @@ impl Sample<'_> {
         let mut agreement = vec![f32::EPSILON; phasings.len()];
         for site in ones(self.differing()) {
             let sign = |phasing: &Phasing| if bit(phasing, site) { -1.0 } else { 1.0 };
-            let vote: f32 = phasings.iter().zip(&agreement).map(|(phasing, a)| sign(phasing) * a).sum();
+            let vote: f32 =
+                phasings.iter().zip(&agreement).map(|(phasing, a)| sign(phasing) * a).sum();
             set_bit(&mut consensus, site, vote < 0.0 && bit(self.unphased, site));
             for (phasing, agreement) in phasings.iter().zip(&mut agreement) {
                 *agreement = FADE * *agreement + sign(phasing) * sign(&consensus);
@@ -82,19 +70,53 @@ impl Sample<'_> {
         consensus
     }
 
-    /// For each gap, whether the first haplotype of `phasing` is locally the second of `consensus`.
-    pub fn crossed_gaps(&self, phasing: &Phasing, consensus: &Phasing, sites: usize) -> Vec<bool> {
-        let differing: Vec<_> = self.differing().collect();
-        let carry = |agreement: f32, site: usize| match bit(&differing, site) {
-            true if bit(phasing, site) == bit(consensus, site) => FADE * agreement + 1.0,
+    /// Starts to follow how `phasing` lies against `consensus` while it is drawn again.
+    pub fn agreement<'a>(
+        &self,
+        phasing: &Phasing,
+        consensus: &'a Phasing,
+        sites: usize,
+    ) -> Agreement<'a> {
+        let mut agreement = Agreement {
+            differing: self.differing().collect(),
+            consensus,
+            from_left: 0.0,
+            passed: 0,
+            from_right: vec![0.0; sites + 1],
+        };
+        for site in (0..sites).rev() {
+            agreement.from_right[site] =
+                agreement.carry(agreement.from_right[site + 1], phasing, site);
+        }
+        agreement
+    }
+}
+
+/// How far a phasing is the consensus, or its mirror image, near each gap.
+pub struct Agreement<'a> {
+    differing: Vec<u64>,
+    consensus: &'a Phasing,
+    from_left: f32,
+    passed: usize,
+    from_right: Vec<f32>,
+}
+
+impl Agreement<'_> {
+    fn carry(&self, agreement: f32, phasing: &Phasing, site: usize) -> f32 {
+        match bit(&self.differing, site) {
+            true if bit(phasing, site) == bit(self.consensus, site) => FADE * agreement + 1.0,
             true => FADE * agreement - 1.0,
             false => agreement,
-        };
-        let mut from_left = vec![0.0; sites + 1];
-        let mut from_right = from_left.clone();
-        (0..sites).for_each(|site| from_left[site + 1] = carry(from_left[site], site));
-        (0..sites).rev().for_each(|site| from_right[site] = carry(from_right[site + 1], site));
-        from_left.iter().zip(from_right).map(|(left, right)| left + right < 0.0).collect()
+        }
+    }
+
+    /// Whether the first haplotype is the consensus's second at `gap`, which must not go back.
+    /// `phasing` is new on the left of it, and the old one on its right may be `crossed`.
+    pub fn is_opposite(&mut self, gap: usize, phasing: &Phasing, crossed: bool) -> bool {
+        for site in std::mem::replace(&mut self.passed, gap)..gap {
+            self.from_left = self.carry(self.from_left, phasing, site);
+        }
+        self.from_left + if crossed { -self.from_right[gap] } else { self.from_right[gap] } < 0.0
     }
 }
 
@@ -117,43 +139,52 @@ pub struct Scratch {
 
 /// Phases samples along one window.
 pub struct Phaser<'a> {
-    pub simd: Level,
-    pub templates: &'a Merged,
-    pub selector: &'a Selector,
-    pub switches: &'a [f32],
-    pub mismatch: f32,
+    pub track: &'a Track,
+    pub templates: &'a Templates,
     pub slots: usize,
 }
 
 impl Phaser<'_> {
     /// Draws `count` phasings from the posterior.
-    pub fn draw(&self, sample: Sample, count: usize, random: &mut Random, scratch: &mut Scratch) -> Vec<Phasing> {
-        let blocks = self.selector.blocks();
-        if self.templates.len() <= self.slots {
-            let all: Vec<_> = (0..self.templates.len() as u32).collect();
-            return self.draw_with(sample, &self.fill_slots(vec![all; blocks]), count, random, scratch);
-        }
-        let rank = |alleles: &[u64], unknown: &[u64]| self.selector.rank(self.simd, alleles, unknown, 0..blocks, self.slots);
-        let unknown: Vec<_> = sample.differing().zip(sample.missing[0]).map(|(a, b)| a | b).collect();
-        let by_genotype = self.interleave(&[rank(sample.alleles[0], &unknown)]);
-        let first = self.draw_with(sample, &self.fill_slots(by_genotype), 1, random, scratch);
-        let haplotypes = [0, 1].map(|side| sample.haplotype(&first[0], side));
-        let by_haplotype = self.interleave(&haplotypes.map(|h| rank(&h.alleles, &h.missing)));
-        self.draw_with(sample, &self.fill_slots(by_haplotype), count, random, scratch)
+    pub fn draw(
+        &self,
+        sample: Sample,
+        count: usize,
+        random: &mut Random,
+        selecting: &mut select::Scratch,
+        scratch: &mut Scratch,
+    ) -> Vec<Phasing> {
+        let Templates { merged, selector, .. } = self.templates;
+        let templates = if merged.len() <= self.slots {
+            vec![(0..merged.len() as u32).collect(); selector.blocks()]
+        } else {
+            let unknown: Vec<_> =
+                sample.differing().zip(sample.missing[0]).map(|(a, b)| a | b).collect();
+            self.interleave(selector.rank(
+                self.track.simd,
+                [sample.alleles[0], &unknown],
+                0..selector.blocks(),
+                self.slots,
+                selecting,
+            ))
+        };
+        self.draw_with(sample, &self.fill_slots(templates), count, random, scratch)
     }
 
-    /// The templates of each block: the best of its own rankings and of its neighbours', in turns.
-    fn interleave(&self, rankings: &[Vec<Ranking>]) -> Vec<Vec<u32>> {
-        let blocks = self.selector.blocks();
-        let mut taken_by = vec![u16::MAX; self.templates.len()];
+    /// The templates of each block: the best of its own ranking and of its neighbours', in turns.
+    fn interleave(&self, mut rankings: Vec<Ranking>) -> Vec<Vec<u32>> {
+        let blocks = rankings.len();
+        rankings.iter_mut().for_each(Ranking::sort);
+        let mut taken_by = vec![u16::MAX; self.templates.merged.len()];
         let choose = |block: usize| {
             let near = block.saturating_sub(1)..blocks.min(block + 2);
-            let mut lists: Vec<_> = rankings.iter().flat_map(|r| &r[near.clone()]).map(Ranking::templates).collect();
+            let mut lists: Vec<_> = rankings[near].iter().map(Ranking::templates).collect();
             let mut chosen = Vec::with_capacity(self.slots);
             for turn in 0..self.slots * lists.len() {
                 let list = turn % lists.len();
                 if let Some(template) = lists[list].next()
-                    && std::mem::replace(&mut taken_by[template as usize], block as u16) != block as u16
+                    && std::mem::replace(&mut taken_by[template as usize], block as u16)
+                        != block as u16
                 {
                     chosen.push(template);
                 }
@@ -178,19 +209,28 @@ impl Phaser<'_> {
             let mut newcomers = Vec::new();
             for template in templates {
                 match seated.get(&template) {
-                    Some(&slot) => (seats[slot], values_mut(&mut retained)[slot]) = (Some(template), 1.0),
+                    Some(&slot) => {
+                        (seats[slot], values_mut(&mut retained)[slot]) = (Some(template), 1.0)
+                    }
                     None => newcomers.push(template),
                 }
             }
             seated.clear();
-            let mut slots = Slots { weights: vec![Group::ZERO; groups], retained, alleles: vec![0; BLOCK * groups] };
+            let mut slots = Slots {
+                weights: vec![Group::ZERO; groups],
+                retained,
+                alleles: vec![0; BLOCK * groups],
+            };
             for (slot, seat) in seats.into_iter().enumerate() {
-                let template = seat.or_else(|| newcomers.pop()).expect("there is a template for each slot");
+                let template =
+                    seat.or_else(|| newcomers.pop()).expect("there is a template for each slot");
                 seated.insert(template, slot);
-                values_mut(&mut slots.weights)[slot] = self.templates.weight(template);
-                let alleles = block_of(self.templates.patterns.row(template as usize), block);
+                values_mut(&mut slots.weights)[slot] = self.templates.merged.weight(template);
+                let alleles =
+                    block_of(self.templates.merged.patterns.row(template as usize), block);
                 for site in 0..BLOCK {
-                    slots.alleles[site * groups + slot / 64] |= u64::from(alleles >> site & 1) << (slot % 64);
+                    slots.alleles[site * groups + slot / 64] |=
+                        u64::from(alleles >> site & 1) << (slot % 64);
                 }
             }
             slots
@@ -199,19 +239,33 @@ impl Phaser<'_> {
     }
 
     /// Filters forwards, keeping a state for each block, then draws backwards a block at a time.
-    fn draw_with(&self, sample: Sample, blocks: &[Slots], count: usize, random: &mut Random, scratch: &mut Scratch) -> Vec<Phasing> {
-        let (sites, slots) = (self.switches.len() - 1, self.slots.min(self.templates.len()));
+    fn draw_with(
+        &self,
+        sample: Sample,
+        blocks: &[Slots],
+        count: usize,
+        random: &mut Random,
+        scratch: &mut Scratch,
+    ) -> Vec<Phasing> {
+        let (sites, slots) = (self.track.sites(), self.slots.min(self.templates.merged.len()));
         let groups = slots.div_ceil(64);
         let all_retained = vec![Group([[1.0; 16]; 4]); groups];
-        let symmetric = sample.differing().zip(sample.unphased).all(|(differing, unphased)| differing & !unphased == 0);
+        let symmetric = sample
+            .differing()
+            .zip(sample.unphased)
+            .all(|(differing, unphased)| differing & !unphased == 0);
         let step = |site: usize| {
             let block = &blocks[site / BLOCK];
             PairStep {
-                switch: self.switches[site],
+                switch: self.track.switches[site],
                 weights: &block.weights,
                 retained: if site.is_multiple_of(BLOCK) { &block.retained } else { &all_retained },
                 alleles: &block.alleles[site % BLOCK * groups..][..groups],
-                emission: pair_emission(sample.call(site), bit(sample.unphased, site), self.mismatch),
+                emission: pair_emission(
+                    sample.call(site),
+                    bit(sample.unphased, site),
+                    self.track.mismatch,
+                ),
             }
         };
         let sites_of = |block: usize| BLOCK * block..sites.min(BLOCK * block + BLOCK);
@@ -224,7 +278,7 @@ impl Phaser<'_> {
             checkpoint.clone_from(&states[0]);
             for site in sites_of(block).filter(|_| block + 1 < blocks.len()) {
                 let (from, to) = states.split_at_mut(1);
-                to[0].advance(self.simd, &from[0], &step(site), symmetric);
+                to[0].advance(self.track.simd, &from[0], &step(site), symmetric);
                 states.swap(0, 1);
             }
         }
@@ -235,16 +289,21 @@ impl Phaser<'_> {
             std::mem::swap(&mut states[0], checkpoint);
             for (index, site) in sites_of(block).enumerate() {
                 let (from, to) = states.split_at_mut(index + 1);
-                to[0].advance(self.simd, &from[index], &step(site), symmetric);
+                to[0].advance(self.track.simd, &from[index], &step(site), symmetric);
             }
             pairs.resize_with(count, || states[sites_of(block).len()].draw(random));
             for (index, site) in sites_of(block).enumerate().rev() {
                 let step = step(site);
-                let [a, b] = sample.call(site).map(|allele| kernel::emission(allele, self.mismatch));
+                let [a, b] =
+                    sample.call(site).map(|allele| kernel::emission(allele, self.track.mismatch));
                 for (pair, phasing) in pairs.iter_mut().zip(&mut phasings) {
                     if bit(sample.unphased, site) {
                         let [j, k] = pair.map(|slot| usize::from(bit(step.alleles, slot)));
-                        set_bit(phasing, site, random.random::<f32>() * step.emission[j][k] < b[j] * a[k]);
+                        set_bit(
+                            phasing,
+                            site,
+                            random.random::<f32>() * step.emission[j][k] < b[j] * a[k],
+                        );
                     }
                     if site > 0 {
                         *pair = states[index].draw_before(&step, *pair, random);

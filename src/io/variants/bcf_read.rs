@@ -27,12 +27,22 @@ pub fn parse(simd: Level, bytes: &[u8], header: &Header, parsed: &mut Parsed) ->
 }
 
 #[inline(always)]
-fn parse_record<S: Simd>(simd: S, [mut site, mut calls]: [Cursor; 2], header: &Header, [genotype_key, phase_set_key]: [Option<usize>; 2], parsed: &mut Parsed) -> Result<()> {
+fn parse_record<S: Simd>(
+    simd: S,
+    [mut site, mut calls]: [Cursor; 2],
+    header: &Header,
+    [genotype_key, phase_set_key]: [Option<usize>; 2],
+    parsed: &mut Parsed,
+) -> Result<()> {
     let (contig, position) = (site.word()?, i64::from(site.word()? as i32) + 1);
     site.take(8)?;
     let (allele_count, sizes) = (site.word()? >> 16, site.word()?);
     let samples = header.samples.len();
-    let Some(chrom) = header.contigs.get(&(contig as usize)).filter(|_| sizes as usize & 0xff_ffff == samples && allele_count > 0) else {
+    let Some(chrom) = header
+        .contigs
+        .get(&(contig as usize))
+        .filter(|_| sizes as usize & 0xff_ffff == samples && allele_count > 0)
+    else {
         bail!("the record does not fit the header's contigs and samples");
     };
     if !parsed.wants(chrom) {
@@ -62,16 +72,25 @@ fn parse_record<S: Simd>(simd: S, [mut site, mut calls]: [Cursor; 2], header: &H
 
 /// Each value is the allele's number plus one, doubled, plus one if it is phased with the one before.
 #[inline(always)]
-fn read_calls<S: Simd>(simd: S, values: &[u8], ploidy: usize, width: usize, has_alternate: bool, parsed: &mut Parsed) -> Result<()> {
+fn read_calls<S: Simd>(
+    simd: S,
+    values: &[u8],
+    ploidy: usize,
+    width: usize,
+    has_alternate: bool,
+    parsed: &mut Parsed,
+) -> Result<()> {
     let missing = -1_i64 << (8 * width - 1);
     for (word, group) in values.chunks(32 * ploidy * width).enumerate() {
         if let (2, 1, true, Ok(group)) = (ploidy, width, has_alternate, group.try_into()) {
             let lanes = u8x64::load_array_ref(simd, group);
-            let (references, alleles) = ((lanes & 0xfe).simd_eq(2).to_bitmask(), (lanes & 0xfe).simd_eq(4).to_bitmask());
+            let (references, alleles) =
+                ((lanes & 0xfe).simd_eq(2).to_bitmask(), (lanes & 0xfe).simd_eq(4).to_bitmask());
             if references | alleles == u64::MAX {
                 let unphased = (lanes & 1).simd_eq(0).to_bitmask() >> 1;
                 parsed.record.calls.alleles[word] = alleles;
-                parsed.record.calls.unphased[word] = (alleles ^ alleles >> 1) & unphased & FIRST_COLUMNS;
+                parsed.record.calls.unphased[word] =
+                    (alleles ^ alleles >> 1) & unphased & FIRST_COLUMNS;
                 continue;
             }
         }
@@ -133,7 +152,9 @@ impl<'a> Cursor<'a> {
 
     fn text(&mut self) -> Result<&'a str> {
         let (count, width) = self.descriptor()?;
-        Ok(std::str::from_utf8(self.take(count * width)?).map_err(|_| damaged())?.trim_end_matches('\0'))
+        Ok(std::str::from_utf8(self.take(count * width)?)
+            .map_err(|_| damaged())?
+            .trim_end_matches('\0'))
     }
 }
 

@@ -18,8 +18,15 @@ const FLOAT_MISSING: u32 = 0x7f80_0001;
 const FLOAT_END_OF_VECTOR: u32 = 0x7f80_0002;
 
 /// Appends a record to `out`. `info` has AF and R2.
-pub fn encode(record: &Predicted, contig: usize, fields: &[Field], info: &[Vec<u32>; 2], out: &mut Vec<u8>) {
-    let (alternates, samples) = (fields::listed_alternates(record), record.dosages.len() / record.alternates.len() / 2);
+pub fn encode(
+    record: &Predicted,
+    contig: usize,
+    fields: &[Field],
+    info: &[Vec<u32>; 2],
+    out: &mut Vec<u8>,
+) {
+    let (alternates, samples) =
+        (fields::listed_alternates(record), record.dosages.len() / record.alternates.len() / 2);
     let info_count = if alternates == 0 { 1 } else { 3 };
     let start = out.len();
     let words = [
@@ -39,7 +46,9 @@ pub fn encode(record: &Predicted, contig: usize, fields: &[Field], info: &[Vec<u
         out.extend(text.as_bytes());
     }
     put_integer(out, 0);
-    for ((key, units), values) in (AF_KEY..).zip([FREQUENCY_UNITS, PROBABILITY_UNITS]).zip(info).filter(|_| alternates > 0) {
+    for ((key, units), values) in
+        (AF_KEY..).zip([FREQUENCY_UNITS, PROBABILITY_UNITS]).zip(info).filter(|_| alternates > 0)
+    {
         put_integer(out, key);
         put_descriptor(out, values.len(), FLOAT);
         out.extend(values.iter().flat_map(|&value| real(value, units)));
@@ -48,7 +57,9 @@ pub fn encode(record: &Predicted, contig: usize, fields: &[Field], info: &[Vec<u
     out.push(0);
 
     let middle = out.len();
-    let plain = alternates == 1 && record.origin != Origin::TargetOnly && record.haploid.iter().all(|&word| word == 0);
+    let plain = alternates == 1
+        && record.origin != Origin::TargetOnly
+        && record.haploid.iter().all(|&word| word == 0);
     put_genotypes(record, samples, plain, out);
     let mut call = Call::default();
     for (key, &field) in (GT_KEY + 1..).zip(fields) {
@@ -56,18 +67,27 @@ pub fn encode(record: &Predicted, contig: usize, fields: &[Field], info: &[Vec<u
         put_integer(out, key);
         put_descriptor(out, width, FLOAT);
         if plain && field == Field::Dosage {
-            out.extend(record.dosages.as_chunks().0.iter().flat_map(|&[a, b]| real(rounded(a + b, DOSAGE_UNITS), DOSAGE_UNITS)));
+            out.extend(
+                record
+                    .dosages
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .flat_map(|&[a, b]| real(rounded(a + b, DOSAGE_UNITS), DOSAGE_UNITS)),
+            );
             continue;
         }
         for sample in 0..samples {
             let begin = out.len();
             call.load(record, sample);
             call.values(field, |value| out.extend(real(value, field.units())));
-            let padding = ((out.len() - begin) / 4..width).map(|index| if index == 0 { FLOAT_MISSING } else { FLOAT_END_OF_VECTOR });
+            let padding = ((out.len() - begin) / 4..width)
+                .map(|index| if index == 0 { FLOAT_MISSING } else { FLOAT_END_OF_VECTOR });
             out.extend(padding.flat_map(u32::to_le_bytes));
         }
     }
-    let lengths = [middle - start - 8, out.len() - middle].map(|length| (length as u32).to_le_bytes());
+    let lengths =
+        [middle - start - 8, out.len() - middle].map(|length| (length as u32).to_le_bytes());
     out[start..start + 8].copy_from_slice(lengths.as_flattened());
 }
 
@@ -76,16 +96,26 @@ fn put_genotypes(record: &Predicted, samples: usize, plain: bool, out: &mut Vec<
     put_integer(out, GT_KEY);
     put_descriptor(out, 2, if narrow { INT8 } else { INT16 });
     if plain {
-        return out.extend(record.dosages.as_chunks().0.iter().flat_map(|&[a, b]| [2 + 2 * u8::from(a > 0.5), 3 + 2 * u8::from(b > 0.5)]));
+        return out.extend(
+            record
+                .dosages
+                .as_chunks()
+                .0
+                .iter()
+                .flat_map(|&[a, b]| [2 + 2 * u8::from(a > 0.5), 3 + 2 * u8::from(b > 0.5)]),
+        );
     }
     let mut call = Call::default();
     for sample in 0..samples {
         call.load(record, sample);
         let mut values = [if narrow { 0x81 } else { 0x8001 }; 2];
         for (side, allele) in call.alleles().enumerate() {
-            values[side] = allele.map_or(0, |allele| 2 * allele as u16 + 2) | u16::from(side == 1 && call.phased);
+            values[side] = allele.map_or(0, |allele| 2 * allele as u16 + 2)
+                | u16::from(side == 1 && call.phased);
         }
-        values.iter().for_each(|value| out.extend(&value.to_le_bytes()[..if narrow { 1 } else { 2 }]));
+        values
+            .iter()
+            .for_each(|value| out.extend(&value.to_le_bytes()[..if narrow { 1 } else { 2 }]));
     }
 }
 

@@ -31,10 +31,15 @@ impl Field {
     pub fn header_line(self) -> String {
         let (number, description) = match self {
             Self::Dosage => ("A", "Expected count of each ALT allele"),
-            Self::HaplotypeDosages => (".", "Probability of each ALT allele on the first haplotype, then on the second"),
+            Self::HaplotypeDosages => {
+                (".", "Probability of each ALT allele on the first haplotype, then on the second")
+            }
             Self::GenotypeProbabilities => ("G", "Genotype probabilities"),
         };
-        format!("##FORMAT=<ID={},Number={number},Type=Float,Description=\"{description}\">\n", self.key())
+        format!(
+            "##FORMAT=<ID={},Number={number},Type=Float,Description=\"{description}\">\n",
+            self.key()
+        )
     }
 
     pub fn units(self) -> u32 {
@@ -86,18 +91,22 @@ impl Call {
         self.ploidy = record.ploidy(sample);
         let alternates = listed_alternates(record);
         for (column, alleles) in (2 * sample..).zip(&mut self.haplotypes) {
-            let dosages = (0..record.alternates.len()).map(|alternate| record.dosages_of(alternate)[column]);
+            let dosages =
+                (0..record.alternates.len()).map(|alternate| record.dosages_of(alternate)[column]);
             alleles.clear();
             alleles.push((1.0 - dosages.clone().sum::<f32>()).clamp(0.0, 1.0));
             alleles.extend(dosages.take(alternates));
         }
-        self.phased = !crate::data::bit(record.unphased, 2 * sample) && self.alleles().any(|allele| allele.is_some());
+        self.phased = !crate::data::bit(record.unphased, 2 * sample)
+            && self.alleles().any(|allele| allele.is_some());
     }
 
     /// The likeliest allele of each haplotype, the first of equals, or `None` if it is missing.
     pub fn alleles(&self) -> impl Iterator<Item = Option<usize>> {
         self.haplotypes[..self.ploidy].iter().map(|alleles| {
-            let likeliest = (1..alleles.len()).fold(0, |best, allele| if alleles[allele] > alleles[best] { allele } else { best });
+            let likeliest = (1..alleles.len()).fold(0, |best, allele| {
+                if alleles[allele] > alleles[best] { allele } else { best }
+            });
             (!alleles[0].is_nan()).then_some(likeliest)
         })
     }
@@ -111,7 +120,9 @@ impl Call {
         let mut put = |value: f32| put(rounded(value, field.units()));
         match field {
             Field::Dosage => first.iter().zip(second).skip(1).for_each(|(a, b)| put(a + b)),
-            Field::HaplotypeDosages => self.haplotypes[..self.ploidy].iter().flat_map(|h| &h[1..]).for_each(|&p| put(p)),
+            Field::HaplotypeDosages => {
+                self.haplotypes[..self.ploidy].iter().flat_map(|h| &h[1..]).for_each(|&p| put(p))
+            }
             Field::GenotypeProbabilities if self.ploidy == 1 => first.iter().for_each(|&p| put(p)),
             Field::GenotypeProbabilities => {
                 for (j, k) in (0..first.len()).flat_map(|k| (0..=k).map(move |j| (j, k))) {

@@ -26,7 +26,9 @@ impl Header {
             return Ok(false);
         }
         let columns: Vec<_> = text.split('\t').collect();
-        if text.is_empty() || (text.starts_with('#') && !text.to_ascii_uppercase().starts_with("#CHROM")) {
+        if text.is_empty()
+            || (text.starts_with('#') && !text.to_ascii_uppercase().starts_with("#CHROM"))
+        {
             return Ok(false);
         } else if !text.starts_with('#') {
             bail!("this is not a VCF or BCF file, or it lacks the #CHROM line above its records");
@@ -43,7 +45,10 @@ impl Header {
 
     /// Numbers an id by its IDX, or else by its order (BCF 2.2, section 6.2.1).
     fn define(&mut self, meta: &str) {
-        let Some((kind, body)) = meta.strip_suffix('>').and_then(|meta| meta.split_once("=<")) else { return };
+        let Some((kind, body)) = meta.strip_suffix('>').and_then(|meta| meta.split_once("=<"))
+        else {
+            return;
+        };
         let Some(id) = body.split(',').find_map(|field| field.strip_prefix("ID=")) else { return };
         let number = body.rsplit(',').find_map(|field| field.strip_prefix("IDX=")?.parse().ok());
         if kind == "contig" {

@@ -41,7 +41,10 @@ pub struct Entry {
 }
 
 pub fn warn_stale(index: &Path, context: &Context) {
-    context.warn(format!("the index {} is stale, so the whole file is read; index the file again", index.display()));
+    context.warn(format!(
+        "the index {} is stale, so the whole file is read; index the file again",
+        index.display()
+    ));
 }
 
 /// Looks a chromosome up in the index beside a file, unless that is missing or stale.
@@ -50,7 +53,9 @@ pub fn find(data: &Path, chrom: &str, header: &Header, context: &Context) -> Opt
     let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
     let index: Option<Box<dyn BinningIndex>> = match path.extension() {
         _ if modified(&path) < modified(data) => None,
-        Some(ending) if ending == "csi" => noodles_csi::fs::read(&path).ok().map(|index| Box::new(index) as _),
+        Some(ending) if ending == "csi" => {
+            noodles_csi::fs::read(&path).ok().map(|index| Box::new(index) as _)
+        }
         _ => noodles_tabix::fs::read(&path).ok().map(|index| Box::new(index) as _),
     };
     let Some(index) = index else {
@@ -58,7 +63,10 @@ pub fn find(data: &Path, chrom: &str, header: &Header, context: &Context) -> Opt
         return None;
     };
     let number = match index.header() {
-        Some(names) => names.reference_sequence_names().iter().position(|name| same_chromosome(&name.to_string(), chrom))?,
+        Some(names) => names
+            .reference_sequence_names()
+            .iter()
+            .position(|name| same_chromosome(&name.to_string(), chrom))?,
         None => *header.contigs.iter().find(|(_, name)| same_chromosome(name, chrom))?.0,
     };
     let metadata = index.reference_sequences().nth(number)?.metadata()?;
@@ -74,7 +82,11 @@ pub enum IndexWriter {
 impl IndexWriter {
     /// Tabix for VCF as far as it reaches, since more programs read it, and otherwise CSI.
     pub fn new(chroms: &[&str], last_bp: u32, binary: bool) -> Self {
-        let names = || HeaderBuilder::vcf().set_reference_sequence_names(chroms.iter().map(|&chrom| chrom.into()).collect()).build();
+        let names = || {
+            HeaderBuilder::vcf()
+                .set_reference_sequence_names(chroms.iter().map(|&chrom| chrom.into()).collect())
+                .build()
+        };
         let deep = || Indexer::new(14, 6).expect("six levels of bins are valid");
         match (binary, last_bp <= TABIX_LAST_BP) {
             (true, _) => Self::Csi(deep()),
@@ -84,9 +96,20 @@ impl IndexWriter {
     }
 
     /// Adds a record of `length` reference bases that lies in the file at `bytes`.
-    pub fn add(&mut self, contig: usize, position_bp: u32, length: u32, bytes: [VirtualPosition; 2]) -> Result<()> {
-        let position = |offset: u32| Position::new(position_bp as usize + offset as usize).unwrap_or(Position::MIN);
-        let (place, chunk) = (Some((contig, position(0), position(length - 1), true)), Chunk::new(bytes[0], bytes[1]));
+    pub fn add(
+        &mut self,
+        contig: usize,
+        position_bp: u32,
+        length: u32,
+        bytes: [VirtualPosition; 2],
+    ) -> Result<()> {
+        let position = |offset: u32| {
+            Position::new(position_bp as usize + offset as usize).unwrap_or(Position::MIN)
+        };
+        let (place, chunk) = (
+            Some((contig, position(0), position(length - 1), true)),
+            Chunk::new(bytes[0], bytes[1]),
+        );
         match self {
             Self::Tabix(indexer) => indexer.add_record(place, chunk),
             Self::Csi(indexer) => indexer.add_record(place, chunk),
@@ -98,7 +121,10 @@ impl IndexWriter {
     pub fn commit(self, mut data: Output, contigs: usize) -> Result<()> {
         // The index must not be older than the data.
         std::io::Write::flush(&mut data)?;
-        let mut output = Output::create(&beside(data.path(), if let Self::Tabix(_) = self { "tbi" } else { "csi" }))?;
+        let mut output = Output::create(&beside(
+            data.path(),
+            if let Self::Tabix(_) = self { "tbi" } else { "csi" },
+        ))?;
         match self {
             Self::Tabix(indexer) => {
                 let mut writer = noodles_tabix::io::Writer::new(&mut output);
@@ -112,7 +138,11 @@ impl IndexWriter {
             }
         }
         std::io::Write::flush(&mut output)?;
-        ENDINGS.iter().map(|ending| beside(data.path(), ending)).filter(|path| path.is_file()).try_for_each(fs::remove_file)?;
+        ENDINGS
+            .iter()
+            .map(|ending| beside(data.path(), ending))
+            .filter(|path| path.is_file())
+            .try_for_each(fs::remove_file)?;
         data.commit()?;
         output.commit()
     }

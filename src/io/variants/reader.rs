@@ -13,9 +13,17 @@ use crate::{
 /// Runs `build` on the file's records, or on `only` one chromosome's.
 ///
 /// An index lets it go straight to that chromosome. If the index proves stale, the whole file is read.
-pub fn read<T>(input: Input, path: &Path, only: Option<&str>, context: &Context, build: impl Fn(&mut dyn Source) -> Result<T>) -> Result<T> {
+pub fn read<T>(
+    input: Input,
+    path: &Path,
+    only: Option<&str>,
+    context: &Context,
+    build: impl Fn(&mut dyn Source) -> Result<T>,
+) -> Result<T> {
     let mut reader = Reader::new(input, only, context)?;
-    let entry = only.filter(|_| reader.batches.can_seek()).and_then(|only| index::find(path, only, &reader.header, context));
+    let entry = only
+        .filter(|_| reader.batches.can_seek())
+        .and_then(|only| index::find(path, only, &reader.header, context));
     let Some(entry) = entry else { return build(&mut reader) };
     reader.indexed_records = Some(entry.records);
     match reader.batches.seek(entry.start, context).and_then(|()| build(&mut reader)) {
@@ -44,8 +52,13 @@ impl<'a> Reader<'a> {
         context.stage("reading", batches.progress_total());
         batches.refill(context)?;
         let binary = batches.unread().starts_with(b"BCF");
-        let mut reader = Self { batches, header: Header::new(), binary, only, indexed_records: None, passed: 0 };
-        if binary { reader.read_binary_header(context)? } else { reader.read_text_header(context)? }
+        let mut reader =
+            Self { batches, header: Header::new(), binary, only, indexed_records: None, passed: 0 };
+        if binary {
+            reader.read_binary_header(context)?
+        } else {
+            reader.read_text_header(context)?
+        }
         Ok(reader)
     }
 
@@ -60,10 +73,15 @@ impl<'a> Reader<'a> {
                     continue;
                 }
                 self.header.parse_line(self.batches.unread())?;
-                bail!("the file is truncated within its header, or its lines do not end in a line feed");
+                bail!(
+                    "the file is truncated within its header, or its lines do not end in a line feed"
+                );
             };
             self.passed += 1;
-            let last = self.header.parse_line(&self.batches.unread()[..end]).map_err(|error| error.at(format!("line {}", self.passed)))?;
+            let last = self
+                .header
+                .parse_line(&self.batches.unread()[..end])
+                .map_err(|error| error.at(format!("line {}", self.passed)))?;
             self.batches.consume(end + 1);
             total += end + 1;
             if last {
@@ -129,11 +147,20 @@ impl Source for Reader<'_> {
             for (parsed, result) in parsed {
                 parsed.blocks.iter().try_for_each(|(chrom, block)| sink(chrom, block))?;
                 self.passed += parsed.passed;
-                let place = |error: Error| error.at(format!("{} {}", if binary { "record" } else { "line" }, self.passed));
-                let cut_short = |error: Error| if end { Error::input(format!("the file is truncated in its last line ({error})")) } else { error };
+                let place = |error: Error| {
+                    error.at(format!("{} {}", if binary { "record" } else { "line" }, self.passed))
+                };
+                let cut_short = |error: Error| {
+                    if end {
+                        Error::input(format!("the file is truncated in its last line ({error})"))
+                    } else {
+                        error
+                    }
+                };
                 result.map_err(cut_short).map_err(place)?;
                 // Cut within its last call, a line would otherwise pass as having a haploid sample.
-                let haploid = (parsed.kept > 0).then(|| parsed.record.is_haploid(header.samples.len() - 1));
+                let haploid =
+                    (parsed.kept > 0).then(|| parsed.record.is_haploid(header.samples.len() - 1));
                 if end && (last_was_haploid, haploid) == (Some(false), Some(true)) {
                     return Err(place(cut_short(Error::input("its last call has one allele"))));
                 }
@@ -180,7 +207,17 @@ pub(super) struct Parsed<'a> {
 impl<'a> Parsed<'a> {
     fn new(samples: &'a [String], only: Option<&'a str>) -> Self {
         let record = Record::new(samples.len());
-        Self { samples, only, blocks: Vec::new(), record, passed: 0, kept: 0, phase_sets: 0, skipped: None, alleles: String::new() }
+        Self {
+            samples,
+            only,
+            blocks: Vec::new(),
+            record,
+            passed: 0,
+            kept: 0,
+            phase_sets: 0,
+            skipped: None,
+            alleles: String::new(),
+        }
     }
 
     /// Whether records of this chromosome are to be read.
@@ -204,8 +241,16 @@ impl<'a> Parsed<'a> {
 
     /// Completes the current record. `text` is its id, REF and ALT.
     #[inline(always)] // So that packing uses the caller's SIMD level.
-    pub fn finish(&mut self, chrom: &str, position: i64, text: [&str; 3], has_phase_sets: bool) -> Result<()> {
-        let Some(position_bp) = u32::try_from(position).ok().filter(|&position| position <= MAX_POSITION_BP) else {
+    pub fn finish(
+        &mut self,
+        chrom: &str,
+        position: i64,
+        text: [&str; 3],
+        has_phase_sets: bool,
+    ) -> Result<()> {
+        let Some(position_bp) =
+            u32::try_from(position).ok().filter(|&position| position <= MAX_POSITION_BP)
+        else {
             bail!("the position {position} is not from 0 to the limit of {MAX_POSITION_BP}");
         };
         let [id, reference, alternate] = text;
@@ -216,7 +261,13 @@ impl<'a> Parsed<'a> {
             self.alleles.make_ascii_uppercase();
         }
         let (reference, alternate) = self.alleles.split_at(reference.len());
-        let site = Site { position_bp, id: if id.is_empty() { "." } else { id }, reference, alternate, continues_record: false };
+        let site = Site {
+            position_bp,
+            id: if id.is_empty() { "." } else { id },
+            reference,
+            alternate,
+            continues_record: false,
+        };
         site.check(chrom)?;
         if has_phase_sets {
             self.record.forget_phase();

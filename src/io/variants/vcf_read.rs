@@ -25,7 +25,9 @@ pub fn parse(simd: Level, mut text: &[u8], header: &Header, parsed: &mut Parsed)
         if line.first().is_some_and(|&first| first != b'#') {
             dispatch!(simd, simd => parse_line(simd, line, header.samples.len(), parsed))?;
         } else if line.starts_with(b"#CHROM") {
-            bail!("a second header starts here; join files with bcftools concat, which checks their samples");
+            bail!(
+                "a second header starts here; join files with bcftools concat, which checks their samples"
+            );
         }
     }
     Ok(())
@@ -40,15 +42,22 @@ fn parse_line<S: Simd>(simd: S, line: &[u8], samples: usize, parsed: &mut Parsed
         let Some(end) = tabs.next() else { return Err(wrong_width(line, samples)) };
         (*field, start) = (&line[start..end], end + 1);
     }
-    let text = |field: usize| std::str::from_utf8(fields[field]).map_err(|_| Error::input("the text is not UTF-8"));
+    let text = |field: usize| {
+        std::str::from_utf8(fields[field]).map_err(|_| Error::input("the text is not UTF-8"))
+    };
     let (chrom, position, alternate) = (text(0)?, text(1)?, text(4)?);
     if !parsed.wants(chrom) {
         return Ok(());
     }
-    let Ok(position) = position.parse() else { bail!("the position {position:?} is not a whole number") };
+    let Ok(position) = position.parse() else {
+        bail!("the position {position:?} is not a whole number")
+    };
     let mut keys = fields[8].split(|&byte| byte == b':');
     if keys.next() != Some(b"GT") {
-        bail!("FORMAT is {:?}, which does not start with GT; called genotypes are needed", text(8)?);
+        bail!(
+            "FORMAT is {:?}, which does not start with GT; called genotypes are needed",
+            text(8)?
+        );
     }
     let alternates = if alternate == "." { 0 } else { alternate.split(',').count() };
     parsed.record.begin(alternates)?;
@@ -58,8 +67,10 @@ fn parse_line<S: Simd>(simd: S, line: &[u8], samples: usize, parsed: &mut Parsed
     let bare = fields[8].len() == 2 && alternates > 0;
     while let Some(mut rest) = calls.filter(|_| sample < samples) {
         if bare && sample.is_multiple_of(32) {
-            let (alleles, unphased) = (&mut parsed.record.calls.alleles, &mut parsed.record.calls.unphased);
-            let words = alleles[sample / 32..samples / 32].iter_mut().zip(&mut unphased[sample / 32..]);
+            let (alleles, unphased) =
+                (&mut parsed.record.calls.alleles, &mut parsed.record.calls.unphased);
+            let words =
+                alleles[sample / 32..samples / 32].iter_mut().zip(&mut unphased[sample / 32..]);
             let mut read = 0;
             for (text, (alleles, unphased)) in rest.as_chunks::<128>().0.iter().zip(words) {
                 let Some((bits, slashes)) = plain_calls(simd, text) else { break };
@@ -84,7 +95,11 @@ fn parse_line<S: Simd>(simd: S, line: &[u8], samples: usize, parsed: &mut Parsed
 #[inline(always)]
 fn plain_calls<S: Simd>(simd: S, text: &[u8; 128]) -> Option<(u64, u64)> {
     // Each 16-bit lane is an allele with the byte after it.
-    let pattern = |separator: u8| u16x32::from_fn(simd, |lane| u16::from_le_bytes([b'0', if lane % 2 == 0 { separator } else { b'\t' }]));
+    let pattern = |separator: u8| {
+        u16x32::from_fn(simd, |lane| {
+            u16::from_le_bytes([b'0', if lane % 2 == 0 { separator } else { b'\t' }])
+        })
+    };
     let (mut alleles, mut phased, mut slashes) = (0, 0, 0);
     for (half, text) in text.as_chunks::<64>().0.iter().enumerate() {
         let lanes = u16x32::from_bytes(u8x64::load_array_ref(simd, text));
@@ -99,8 +114,14 @@ fn plain_calls<S: Simd>(simd: S, text: &[u8; 128]) -> Option<(u64, u64)> {
 /// Reads one sample's column, and returns the text after it unless it is the last.
 #[inline]
 fn any_call<'a>(text: &'a [u8], sample: usize, parsed: &mut Parsed) -> Result<Option<&'a [u8]>> {
-    if let [a @ b'0'..=b'9', separator @ (b'|' | b'/'), b @ b'0'..=b'9', b'\t', ref rest @ ..] = *text {
-        parsed.set(sample, &[a, b].map(|digit| Some(usize::from(digit - b'0'))), separator == b'|')?;
+    if let [a @ b'0'..=b'9', separator @ (b'|' | b'/'), b @ b'0'..=b'9', b'\t', ref rest @ ..] =
+        *text
+    {
+        parsed.set(
+            sample,
+            &[a, b].map(|digit| Some(usize::from(digit - b'0'))),
+            separator == b'|',
+        )?;
         return Ok(Some(rest));
     }
     let end = text.iter().position(|&byte| byte == b'\t');
@@ -109,15 +130,23 @@ fn any_call<'a>(text: &'a [u8], sample: usize, parsed: &mut Parsed) -> Result<Op
     // From VCF 4.4, the first allele may have a phasing mark too.
     let call = call.strip_prefix(b"|").or(call.strip_prefix(b"/")).unwrap_or(call);
     let (mut alleles, mut count) = ([None; 3], 0);
-    for (allele, digits) in alleles.iter_mut().zip(call.split(|&byte| byte == b'|' || byte == b'/')) {
+    for (allele, digits) in alleles.iter_mut().zip(call.split(|&byte| byte == b'|' || byte == b'/'))
+    {
         count += 1;
         if digits == b"." {
             continue;
         }
         if !(1..=6).contains(&digits.len()) || !digits.iter().all(u8::is_ascii_digit) {
-            return Err(parsed.at_sample(sample, Error::input(format!("cannot read the call {:.40?}", String::from_utf8_lossy(call)))));
+            return Err(parsed.at_sample(
+                sample,
+                Error::input(format!(
+                    "cannot read the call {:.40?}",
+                    String::from_utf8_lossy(call)
+                )),
+            ));
         }
-        *allele = Some(digits.iter().fold(0, |number, digit| 10 * number + usize::from(digit - b'0')));
+        *allele =
+            Some(digits.iter().fold(0, |number, digit| 10 * number + usize::from(digit - b'0')));
     }
     parsed.set(sample, &alleles[..count], !call.contains(&b'/'))?;
     Ok(end.map(|end| &text[end + 1..]))
@@ -125,5 +154,8 @@ fn any_call<'a>(text: &'a [u8], sample: usize, parsed: &mut Parsed) -> Result<Op
 
 fn wrong_width(line: &[u8], samples: usize) -> Error {
     let columns = memchr_iter(b'\t', line).count() + 1;
-    Error::input(format!("the line has {columns} tab-separated columns, but the header has {}", samples + 9))
+    Error::input(format!(
+        "the line has {columns} tab-separated columns, but the header has {}",
+        samples + 9
+    ))
 }

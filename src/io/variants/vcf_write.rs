@@ -62,11 +62,16 @@ impl Encoder {
         };
         let mut encoder = Self {
             fields: fields.to_vec(),
-            format: fields.iter().fold("\tGT".to_owned(), |format, field| format + ":" + field.key()),
+            format: fields
+                .iter()
+                .fold("\tGT".to_owned(), |format, field| format + ":" + field.key()),
             calls: (0..4 * 256).map(call).collect(),
-            probabilities: [b':', b','].map(|mark| (0..=PROBABILITY_UNITS).map(|value| probability(mark, value)).collect()),
+            probabilities: [b':', b','].map(|mark| {
+                (0..=PROBABILITY_UNITS).map(|value| probability(mark, value)).collect()
+            }),
             runs: [Snippet::new(|_| ()); 2],
-            certain_within: 0.24 / fields.iter().map(|field| field.units()).max().unwrap_or(1) as f32,
+            certain_within: 0.24
+                / fields.iter().map(|field| field.units()).max().unwrap_or(1) as f32,
         };
         encoder.runs = [0.0, 1.0].map(|dosage| {
             let (mut text, mut end) = ([0; CALL_BYTES], 0);
@@ -77,7 +82,14 @@ impl Encoder {
     }
 
     /// Appends a line to `out`. `info` has AF and R2, and `scratch` is space to work in.
-    pub fn encode(&self, simd: Level, record: &Predicted, info: &[Vec<u32>; 2], scratch: &mut Vec<u8>, out: &mut Vec<u8>) {
+    pub fn encode(
+        &self,
+        simd: Level,
+        record: &Predicted,
+        info: &[Vec<u32>; 2],
+        scratch: &mut Vec<u8>,
+        out: &mut Vec<u8>,
+    ) {
         out.extend(record.chrom.as_bytes());
         out.push(b'\t');
         put_number(out, record.position_bp, 1);
@@ -90,7 +102,9 @@ impl Encoder {
             out.extend(alternate.as_bytes());
         }
         out.extend(b"\t.\tPASS\t");
-        for ((key, units), values) in [("AF=", FREQUENCY_UNITS), ("R2=", PROBABILITY_UNITS)].into_iter().zip(info) {
+        for ((key, units), values) in
+            [("AF=", FREQUENCY_UNITS), ("R2=", PROBABILITY_UNITS)].into_iter().zip(info)
+        {
             for (index, &value) in values.iter().enumerate() {
                 out.extend(if index == 0 { key.as_bytes() } else { b"," });
                 put_number(out, value, units);
@@ -145,11 +159,15 @@ impl Encoder {
         self.calls[256 * alleles + rounded(a + b, DOSAGE_UNITS) as usize % 256].put(out, end);
         for field in &self.fields[1..] {
             let values: &[f32] = match field {
-                Field::GenotypeProbabilities => &[(1.0 - a) * (1.0 - b), (1.0 - a) * b + a * (1.0 - b), a * b],
+                Field::GenotypeProbabilities => {
+                    &[(1.0 - a) * (1.0 - b), (1.0 - a) * b + a * (1.0 - b), a * b]
+                }
                 _ => &[a, b],
             };
             for (index, &value) in values.iter().enumerate() {
-                self.probabilities[index.min(1)][rounded(value, PROBABILITY_UNITS).min(PROBABILITY_UNITS) as usize].put(out, end);
+                self.probabilities[index.min(1)]
+                    [rounded(value, PROBABILITY_UNITS).min(PROBABILITY_UNITS) as usize]
+                    .put(out, end);
             }
         }
     }

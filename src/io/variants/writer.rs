@@ -80,10 +80,18 @@ impl VariantWriter {
         let binary = output.ends_with(&[".bcf"]);
         let compressed = binary || output.ends_with(&[".vcf.gz", ".vcf.bgz"]);
         if !compressed && output.is_file() && !output.ends_with(&[".vcf"]) {
-            return Err(Error::usage(format!("{}: the name must end in .vcf, .vcf.gz or .bcf", path.display())));
+            return Err(Error::usage(format!(
+                "{}: the name must end in .vcf, .vcf.gz or .bcf",
+                path.display()
+            )));
         }
-        let wanted = [(Field::Dosage, true), (Field::HaplotypeDosages, options.hds), (Field::GenotypeProbabilities, options.gp)];
-        let fields: Vec<_> = wanted.into_iter().filter_map(|(field, wanted)| wanted.then_some(field)).collect();
+        let wanted = [
+            (Field::Dosage, true),
+            (Field::HaplotypeDosages, options.hds),
+            (Field::GenotypeProbabilities, options.gp),
+        ];
+        let fields: Vec<_> =
+            wanted.into_iter().filter_map(|(field, wanted)| wanted.then_some(field)).collect();
         Ok(Self {
             binary,
             compression: CompressionLevel::new(options.compression).filter(|_| compressed),
@@ -124,22 +132,36 @@ impl PredictionSink for VariantWriter {
     type Part = Part;
 
     fn begin(&mut self, samples: &[String], chroms: &[&str], last_bp: u32) -> Result<()> {
-        let mut header = format!("##fileformat=VCFv4.2\n##source=hapweave {}\n{DEFINITIONS}", env!("CARGO_PKG_VERSION"));
+        let mut header = format!(
+            "##fileformat=VCFv4.2\n##source=hapweave {}\n{DEFINITIONS}",
+            env!("CARGO_PKG_VERSION")
+        );
         header.extend(self.fields.iter().map(|field| field.header_line()));
         for chrom in chroms {
             // The characters that VCF 4.3, section 1.4.7, keeps out of names, so that none can end its line's list.
-            if chrom.contains(|c: char| !c.is_ascii_graphic() || "\\,\"`'()[]{}<>".contains(c)) || chrom.starts_with(['#', '*', '=']) {
+            if chrom.contains(|c: char| !c.is_ascii_graphic() || "\\,\"`'()[]{}<>".contains(c))
+                || chrom.starts_with(['#', '*', '='])
+            {
                 bail!("{chrom:?} cannot be the name of a chromosome in VCF; rename it");
             }
             header += &format!("##contig=<ID={chrom}>\n");
         }
-        header += &format!("#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t{}\n", samples.join("\t"));
+        header += &format!(
+            "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t{}\n",
+            samples.join("\t")
+        );
         self.chroms = chroms.iter().map(|&chrom| chrom.to_owned()).collect();
         self.index = self.wants_index.then(|| IndexWriter::new(chroms, last_bp, self.binary));
 
         let mut part = self.new_part();
         part.bytes = match self.binary {
-            true => [b"BCF\x02\x02", &(header.len() as u32 + 1).to_le_bytes()[..], header.as_bytes(), b"\0"].concat(),
+            true => [
+                b"BCF\x02\x02",
+                &(header.len() as u32 + 1).to_le_bytes()[..],
+                header.as_bytes(),
+                b"\0",
+            ]
+            .concat(),
             false => header.into_bytes(),
         };
         self.seal(&mut part)?;
@@ -147,14 +169,29 @@ impl PredictionSink for VariantWriter {
     }
 
     fn new_part(&self) -> Part {
-        let blocks = self.compression.map(|level| Builder::default().set_compression_level(level).build_from_writer(Vec::new()));
-        Part { bytes: Vec::new(), blocks, contig: None, records: Vec::new(), info: Default::default(), scratch: Vec::new() }
+        let blocks = self.compression.map(|level| {
+            Builder::default().set_compression_level(level).build_from_writer(Vec::new())
+        });
+        Part {
+            bytes: Vec::new(),
+            blocks,
+            contig: None,
+            records: Vec::new(),
+            info: Default::default(),
+            scratch: Vec::new(),
+        }
     }
 
     fn encode(&self, part: &mut Part, record: &Predicted) -> Result<()> {
-        let contig = *part.contig.get_or_insert_with(|| self.chroms.iter().position(|chrom| chrom == record.chrom).unwrap_or(0));
+        let contig = *part.contig.get_or_insert_with(|| {
+            self.chroms.iter().position(|chrom| chrom == record.chrom).unwrap_or(0)
+        });
         if let Some(blocks) = &part.blocks {
-            part.records.push((record.position_bp, record.reference.len() as u32, blocks.virtual_position()));
+            part.records.push((
+                record.position_bp,
+                record.reference.len() as u32,
+                blocks.virtual_position(),
+            ));
         }
         fields::info_values(record, &mut part.info);
         if self.binary {
@@ -177,8 +214,13 @@ impl PredictionSink for VariantWriter {
 
     fn write(&mut self, part: Part) -> Result<()> {
         if let (Some(index), Some(contig)) = (&mut self.index, part.contig) {
-            let in_file = |within_part: u64| VirtualPosition::from(within_part + (self.written << 16));
-            let ends = part.records[1..].iter().map(|record| record.2.into()).chain([(part.bytes.len() as u64) << 16]);
+            let in_file =
+                |within_part: u64| VirtualPosition::from(within_part + (self.written << 16));
+            let ends = part.records[1..].iter().map(|record| record.2.into()).chain([(part
+                .bytes
+                .len()
+                as u64)
+                << 16]);
             for (&(position_bp, length, start), end) in part.records.iter().zip(ends) {
                 index.add(contig, position_bp, length, [in_file(start.into()), in_file(end)])?;
             }

@@ -1,0 +1,78 @@
+//! The templates of one window of typed sites, and the share of them that each target is given.
+
+use std::{borrow::Cow, ops::Range};
+
+use fearless_simd::Level;
+
+use super::{
+    merge::{Merged, States},
+    select::{self, Selector},
+};
+use crate::{
+    Result,
+    data::{BitMatrix, bit},
+};
+
+/// A panel of at most this many distinct templates is used whole.
+const MAX_UNSELECTED: usize = 768;
+
+/// A target takes at least this many templates over all its blocks, however few those are.
+const LEAST_SELECTED: usize = 512;
+
+/// One haplotype along a window, as rows of bits.
+#[derive(PartialEq)]
+pub struct Haplotype {
+    pub alleles: Vec<u64>,
+    pub missing: Vec<u64>,
+}
+
+impl Haplotype {
+    pub fn get(&self, site: usize) -> Option<bool> {
+        (!bit(&self.missing, site)).then(|| bit(&self.alleles, site))
+    }
+}
+
+pub struct Templates {
+    pub merged: Merged,
+    pub selector: Selector,
+    all: Option<States>,
+}
+
+impl Templates {
+    /// The panel's haplotypes at the typed sites, apart from those that are `left_out`.
+    pub fn new(alleles: &BitMatrix, left_out: &[usize]) -> Result<Self> {
+        let merged = Merged::without(alleles, left_out)?;
+        let all = (merged.len() <= MAX_UNSELECTED).then(|| merged.all_states()).transpose()?;
+        Ok(Self { selector: Selector::new(&merged.patterns), merged, all })
+    }
+
+    pub fn is_used_whole(&self) -> bool {
+        self.all.is_some()
+    }
+
+    /// The best `count` templates of each of these haplotypes at each of `blocks`.
+    pub fn states(
+        &self,
+        simd: Level,
+        haplotypes: &[Haplotype],
+        blocks: Range<usize>,
+        count: usize,
+        scratch: &mut select::Scratch,
+    ) -> Result<Cow<'_, States>> {
+        if let Some(all) = &self.all {
+            return Ok(Cow::Borrowed(all));
+        }
+        let count = count.max(LEAST_SELECTED / blocks.len());
+        let rank = |haplotype: &Haplotype| {
+            self.selector.rank(
+                simd,
+                [&haplotype.alleles, &haplotype.missing],
+                blocks.clone(),
+                count,
+                scratch,
+            )
+        };
+        let rankings: Vec<_> = haplotypes.iter().flat_map(rank).collect();
+        self.merged.states(select::union(&rankings, self.merged.len())).map(Cow::Owned)
+    }
+}

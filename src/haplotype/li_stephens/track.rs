@@ -1,0 +1,100 @@
+//! A model's rates along the typed sites of one window, and the passage of a target along them.
+
+use std::ops::Range;
+
+use fearless_simd::Level;
+
+use super::{
+    LiStephens,
+    dosage::{Copied, Copying},
+    kernel::{self, Chain, Gap, Strongest},
+    merge::States,
+    templates::Haplotype,
+};
+
+/// A template is dropped from a gap when its posterior is under this share of the largest.
+pub const CUTOFF: f32 = 0.003;
+
+/// Space that one thread reuses from one haplotype to the next.
+#[derive(Default)]
+pub struct Scratch {
+    kernel: kernel::Scratch,
+    strongest: Strongest,
+    copying: Copying,
+}
+
+pub struct Track {
+    pub simd: Level,
+    /// The expected switches up to each typed site.
+    places: Vec<f64>,
+    pub switches: Vec<f32>,
+    pub mismatch: f32,
+}
+
+impl Track {
+    pub fn new(simd: Level, model: &LiStephens, positions_cm: impl Iterator<Item = f64>) -> Self {
+        let places: Vec<_> = positions_cm.map(|position| model.rho.at(position)).collect();
+        Self { simd, switches: kernel::switches(&places), places, mismatch: model.mismatch as f32 }
+    }
+
+    pub fn sites(&self) -> usize {
+        self.places.len()
+    }
+
+    /// The probability of a switch between a `place` in `gap` and the typed site on each side.
+    pub fn switches_around(&self, gap: usize, place: f64) -> [f32; 2] {
+        let switch = |other: Option<&f64>| {
+            other.map_or(1.0, |other| kernel::switch_probability((place - other).abs()))
+        };
+        [switch(self.places[..gap].last()), switch(self.places.get(gap))]
+    }
+
+    /// The emission at each site of a haplotype with these alleles.
+    pub fn emissions(&self, allele: impl Fn(usize) -> Option<bool>) -> Vec<[f32; 2]> {
+        (0..self.sites()).map(|site| kernel::emission(allele(site), self.mismatch)).collect()
+    }
+
+    pub fn chain<'a>(&'a self, states: &'a States, emissions: &'a [[f32; 2]]) -> Chain<'a> {
+        Chain {
+            simd: self.simd,
+            weights: &states.weights,
+            alleles: &states.alleles,
+            switches: &self.switches,
+            emissions,
+        }
+    }
+
+    /// Lists the states that matter in the gap of this `index`.
+    pub fn strongest(&self, index: usize, gap: Gap, out: &mut Strongest) {
+        gap.strongest(self.switches[index], [index > 0, index < self.sites()], CUTOFF, out);
+    }
+
+    /// What a haplotype copies in `gaps`. The gaps that are not `wanted` are left empty.
+    pub fn copy(
+        &self,
+        haplotype: &Haplotype,
+        states: &States,
+        gaps: Range<usize>,
+        wanted: impl Fn(usize) -> bool,
+        scratch: &mut Scratch,
+    ) -> Copying {
+        let Scratch { kernel, strongest, copying } = scratch;
+        let emissions = self.emissions(|site| haplotype.get(site));
+        // With no call at all no template stands out, and an empty gap gives the allele frequency.
+        let informed = (0..self.sites()).any(|site| haplotype.get(site).is_some());
+        copying.clear();
+        self.chain(states, &emissions).sweep(gaps, kernel, |index, gap| {
+            strongest.states.clear();
+            if informed && wanted(index) {
+                self.strongest(index, gap, strongest);
+            }
+            copying.push_gap(
+                strongest
+                    .states
+                    .iter()
+                    .map(|&(state, parts)| Copied::new(states.classes[state as usize], parts)),
+            );
+        });
+        copying.clone()
+    }
+}
