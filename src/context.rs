@@ -1,7 +1,7 @@
 //! Threads, randomness, progress, cancellation and warnings for one call.
 
 use std::sync::{
-    Mutex, MutexGuard, OnceLock, PoisonError,
+    Arc, Mutex, MutexGuard, OnceLock, PoisonError,
     atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
@@ -13,6 +13,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// The random number generator of every method. Its output is the same on every platform.
 pub type Random = Xoshiro256PlusPlus;
+
+const WORKER_PREFIX: &str = "hapweave-";
 
 /// What a host hears from a running call. Its methods run on the calling thread only.
 pub trait Observer: Send + Sync {
@@ -43,7 +45,12 @@ pub struct Context {
     threads: usize,
     seed: u64,
     simd: Level,
-    observer: Option<Box<dyn Observer>>,
+    observer: Option<Arc<dyn Observer>>,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
     pool: OnceLock<Option<ThreadPool>>,
     pool_busy: AtomicBool,
     cancelled: AtomicBool,
@@ -69,12 +76,7 @@ impl Context {
             seed: Self::DEFAULT_SEED,
             simd: Level::new(),
             observer: None,
-            pool: OnceLock::new(),
-            pool_busy: AtomicBool::new(false),
-            cancelled: AtomicBool::new(false),
-            stage: Mutex::new(("", 0)),
-            done: AtomicU64::new(0),
-            warnings: Mutex::default(),
+            shared: Arc::default(),
         }
     }
 
@@ -82,7 +84,7 @@ impl Context {
     #[must_use]
     pub fn with_threads(self, threads: usize) -> Self {
         let threads = threads.min(1024);
-        Self { threads, ..self }
+        Self { threads, shared: Arc::default(), ..self }
     }
 
     /// Uses this seed.
@@ -100,13 +102,23 @@ impl Context {
     /// Reports to this observer.
     #[must_use]
     pub fn with_observer(self, observer: impl Observer + 'static) -> Self {
-        let observer = Some(Box::new(observer) as Box<dyn Observer>);
+        let observer = Some(Arc::new(observer) as Arc<dyn Observer>);
         Self { observer, ..self }
+    }
+
+    /// The same threads and observer under another seed.
+    pub(crate) fn reseeded(&self, seed: u64) -> Self {
+        Self { seed, observer: self.observer.clone(), shared: Arc::clone(&self.shared), ..*self }
     }
 
     /// The number of threads that work on a [`map`](Self::map).
     pub fn threads(&self) -> usize {
         self.pool().map_or(1, |pool| pool.current_num_threads() + 1)
+    }
+
+    /// Whether this thread is a worker of some context.
+    pub fn on_worker_thread() -> bool {
+        std::thread::current().name().is_some_and(|name| name.starts_with(WORKER_PREFIX))
     }
 
     /// The seed.
@@ -131,28 +143,28 @@ impl Context {
 
     /// Begins a stage of `total` units of work, or of unknown size if that is 0.
     pub fn stage(&self, name: &'static str, total: u64) {
-        *lock(&self.stage) = (name, total);
-        self.done.store(0, Relaxed);
+        *lock(&self.shared.stage) = (name, total);
+        self.shared.done.store(0, Relaxed);
     }
 
     /// Counts `units` of the stage as done, then acts as [`check`](Self::check).
     pub fn advance(&self, units: u64) -> Result<()> {
-        self.done.fetch_add(units, Relaxed);
+        self.shared.done.fetch_add(units, Relaxed);
         self.check()
     }
 
     /// Fails if the host has cancelled the call. On the calling thread it also reports progress.
     pub fn check(&self) -> Result<()> {
         if let Some(observer) = self.observer_here() {
-            let warnings = std::mem::take(&mut *lock(&self.warnings));
+            let warnings = std::mem::take(&mut *lock(&self.shared.warnings));
             warnings.iter().for_each(|text| observer.warning(text));
-            let (name, total) = *lock(&self.stage);
-            observer.progress(name, self.done.load(Relaxed), total);
+            let (name, total) = *lock(&self.shared.stage);
+            observer.progress(name, self.shared.done.load(Relaxed), total);
             if observer.cancelled() {
-                self.cancelled.store(true, Relaxed);
+                self.shared.cancelled.store(true, Relaxed);
             }
         }
-        if self.cancelled.load(Relaxed) {
+        if self.shared.cancelled.load(Relaxed) {
             return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
         }
         Ok(())
@@ -162,7 +174,7 @@ impl Context {
     pub fn warn(&self, message: impl Into<String>) {
         match self.observer_here() {
             Some(observer) => observer.warning(&message.into()),
-            None if self.observer.is_some() => lock(&self.warnings).push(message.into()),
+            None if self.observer.is_some() => lock(&self.shared.warnings).push(message.into()),
             None => {}
         }
     }
@@ -226,7 +238,7 @@ impl Context {
 
     fn on_threads(&self, items: usize, worker: &(dyn Fn() + Sync)) {
         let pool = if items > 1 { self.pool() } else { None };
-        let Some(pool) = pool.filter(|_| !self.pool_busy.swap(true, Relaxed)) else {
+        let Some(pool) = pool.filter(|_| !self.shared.pool_busy.swap(true, Relaxed)) else {
             return worker();
         };
         pool.in_place_scope(|scope| {
@@ -235,7 +247,7 @@ impl Context {
             }
             worker();
         });
-        self.pool_busy.store(false, Relaxed);
+        self.shared.pool_busy.store(false, Relaxed);
     }
 
     fn pool(&self) -> Option<&ThreadPool> {
@@ -246,14 +258,14 @@ impl Context {
             };
             let builder = ThreadPoolBuilder::new()
                 .num_threads(threads - 1)
-                .thread_name(|index| format!("hapweave-{index}"));
+                .thread_name(|index| format!("{WORKER_PREFIX}{index}"));
             (threads > 1).then(|| builder.build().ok()).flatten()
         };
-        self.pool.get_or_init(build).as_ref()
+        self.shared.pool.get_or_init(build).as_ref()
     }
 
     fn observer_here(&self) -> Option<&dyn Observer> {
-        let pool = self.pool.get().and_then(Option::as_ref);
+        let pool = self.shared.pool.get().and_then(Option::as_ref);
         let on_worker = pool.is_some_and(|pool| pool.current_thread_index().is_some());
         self.observer.as_deref().filter(|_| !on_worker)
     }
@@ -266,10 +278,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cfg(test)]
 mod tests {
-    use std::{
-        sync::Arc,
-        thread::{self, ThreadId},
-    };
+    use std::thread::{self, ThreadId};
 
     use super::*;
 

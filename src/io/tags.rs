@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{
     at_file,
-    text::{Line, parse_position, read_lines},
+    text::{Line, read_lines},
 };
 use crate::{Result, error::bail, tagging::TagName};
 
@@ -77,16 +77,6 @@ fn name_in(line: &Line, layout: Layout) -> Option<TagName> {
             alleles: alleles
                 .and_then(|(reference, alternate)| Some([field(reference)?, field(alternate)?])),
         }),
-        Layout::Name(column) => {
-            let name = field(column)?;
-            let place = name.split_once(':').and_then(|(chrom, position)| {
-                Some((chrom.to_owned(), parse_position(position)?.try_into().ok()?))
-            });
-            Some(place.map_or(TagName::Id(name), |(chrom, position_bp)| TagName::Position {
-                chrom,
-                position_bp,
-                alleles: None,
-            }))
-        }
+        Layout::Name(column) => Some(field(column)?.as_str().into()),
     }
 }

@@ -55,8 +55,7 @@ impl Line<'_> {
     }
 }
 
-/// See [`Line::position_bp`].
-pub fn parse_position(field: &str) -> Option<i64> {
+fn parse_position(field: &str) -> Option<i64> {
     let grouped = |mark: char| {
         let mut groups = field.split(mark);
         let first = groups

@@ -29,6 +29,7 @@ struct Header {
     method: String,
     revision: u32,
     params: Params,
+    seed: u64,
     samples: Vec<String>,
     contigs: Vec<SavedContig>,
 }
@@ -84,6 +85,7 @@ impl Model {
             method: self.method.name().to_owned(),
             revision: self.method.revision(),
             params: self.params.clone(),
+            seed: self.seed,
             samples: self.panel.samples().to_vec(),
             contigs,
         };
@@ -173,7 +175,12 @@ impl Model {
         for (contig, map) in contigs.iter_mut().zip(maps) {
             contig.map = map.map(|map| read_blob(&*storage, map, Curve::decode)).transpose()?;
         }
-        let model = Self::new(Panel { samples: header.samples, contigs }, method, &header.params);
+        let model = Self::new(
+            Panel { samples: header.samples, contigs },
+            method,
+            &header.params,
+            header.seed,
+        );
         Ok(Self { saved: Some((header.revision, states)), ..model })
     }
 }

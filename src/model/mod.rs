@@ -17,6 +17,8 @@ pub struct Model {
     panel: Panel,
     method: Arc<dyn HaplotypeMethod>,
     params: Params,
+    /// The seed of fitting, fixed now so that it does not matter which call comes to need the fit.
+    seed: u64,
     /// The revision and place of each contig's saved state, in a model that came from a file.
     saved: Option<(u32, Vec<Extent>)>,
     fitted: Vec<OnceLock<Arc<dyn HaplotypeModel>>>,
@@ -24,9 +26,9 @@ pub struct Model {
 
 impl Model {
     /// A model that is yet to be fitted. Of `params`, it keeps the method's own keys.
-    pub fn new(panel: Panel, method: Arc<dyn HaplotypeMethod>, params: &Params) -> Self {
+    pub fn new(panel: Panel, method: Arc<dyn HaplotypeMethod>, params: &Params, seed: u64) -> Self {
         let fitted = panel.contigs().iter().map(|_| OnceLock::new()).collect();
-        Self { params: params.only(&method.parameters()), panel, method, saved: None, fitted }
+        Self { params: params.only(&method.parameters()), panel, method, seed, saved: None, fitted }
     }
 
     /// Fits every contig now.
@@ -37,8 +39,8 @@ impl Model {
 
     /// The same kind of model, unfitted, for another panel.
     #[must_use]
-    pub fn for_panel(&self, panel: Panel) -> Self {
-        Self::new(panel, Arc::clone(&self.method), &self.params)
+    pub fn for_panel(&self, panel: Panel, seed: u64) -> Self {
+        Self::new(panel, Arc::clone(&self.method), &self.params, seed)
     }
 
     /// The panel.
@@ -72,7 +74,7 @@ impl Model {
                     self.method.load(state, *revision)
                 })?
             }
-            None => self.method.fit(data, &self.params, context)?,
+            None => self.method.fit(data, &self.params, &context.reseeded(self.seed))?,
         };
         Ok(Arc::clone(slot.get_or_init(|| model.into())))
     }

@@ -1,6 +1,6 @@
 //! Predictions gathered in memory.
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 
 use super::{Origin, Predicted, PredictionSink};
 use crate::{
@@ -30,6 +30,12 @@ impl Dosages {
     pub fn haplotypes(&self) -> ArrayView2<'_, f32> {
         let shape = (self.notes.len(), 2 * self.samples.len());
         ArrayView2::from_shape(shape, &self.values).expect("each record adds whole rows")
+    }
+
+    /// The same matrix, without a copy.
+    pub fn into_haplotypes(self) -> Array2<f32> {
+        let shape = self.haplotypes().dim();
+        Array2::from_shape_vec(shape, self.values).expect("the view has this shape")
     }
 
     /// The site of each row: `chrom`, `pos`, `id`, `ref`, `alt`, `origin`, `af` and `r2`.

@@ -31,9 +31,9 @@ parameters! {
         /// The change in a site's probabilities at which the update around a new tag stops.
         tolerance: f64 = 0.02,
         /// The distinct sites on each side whose error counts towards a candidate's gain.
-        neighbours: usize = 256,
+        neighbours: usize = 64,
         /// 0 minimises wrong alleles, and 1 maximises the mean r2, which favours rare sites.
-        weighting: f64 = 0.5,
+        weighting: f64 = 0.25,
     }
 }
 
@@ -121,8 +121,10 @@ struct ErrorRemoved {
 }
 
 impl Criterion for ErrorRemoved {
-    fn gain(&self, residuals: &Residuals, site: usize, context: &Context) -> f64 {
-        dispatch!(context.simd(), _simd => self.error_removed(residuals, site))
+    fn gains(&self, residuals: &Residuals, sites: &[usize], context: &Context) -> Vec<f64> {
+        let mut gains = vec![0.0; sites.len()];
+        dispatch!(context.simd(), _simd => self.fill(residuals, sites, &mut gains));
+        gains
     }
 
     fn reach(&self) -> usize {
@@ -132,19 +134,28 @@ impl Criterion for ErrorRemoved {
 
 impl ErrorRemoved {
     #[inline(always)]
-    fn error_removed(&self, residuals: &Residuals, site: usize) -> f64 {
-        let own = residuals.of(site);
-        let mut removed = 0.0;
-        for other in
-            site.saturating_sub(self.neighbours)..self.weights.len().min(site + self.neighbours + 1)
-        {
-            let product = dot(own, residuals.of(other));
-            removed += self.weights[other] * product * product;
+    fn fill(&self, residuals: &Residuals, sites: &[usize], gains: &mut [f64]) {
+        // Neighbour by neighbour, so that each is fetched once for all the sites near it.
+        let mut next = 0;
+        for (index, &site) in sites.iter().enumerate() {
+            let end = self.weights.len().min(site + self.neighbours + 1);
+            for other in
+                site.saturating_sub(self.neighbours).max(std::mem::replace(&mut next, end))..end
+            {
+                for (&site, gain) in sites[index..].iter().zip(&mut gains[index..]) {
+                    if site <= other + self.neighbours {
+                        let product = dot(residuals.of(site), residuals.of(other));
+                        *gain += self.weights[other] * product * product;
+                    }
+                }
+            }
+            gains[index] /=
+                (dot(residuals.of(site), residuals.of(site)) + 1.0) * residuals.haplotypes as f64;
         }
-        removed / (dot(own, own) + 1.0) / residuals.haplotypes as f64
     }
 }
 
+/// The inner product of two sites' residuals.
 #[inline(always)]
 fn dot(a: &[i16], b: &[i16]) -> f64 {
     let mut total = 0;

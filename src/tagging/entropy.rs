@@ -65,12 +65,12 @@ struct ConditionalEntropy {
 }
 
 impl Criterion for ConditionalEntropy {
-    fn gain(&self, residuals: &Residuals, site: usize, _context: &Context) -> f64 {
-        let bits = residuals
-            .of(site)
-            .iter()
-            .map(|residual| f64::from(self.bits[usize::from(residual.unsigned_abs())]));
-        bits.sum::<f64>() / residuals.haplotypes as f64
+    fn gains(&self, residuals: &Residuals, sites: &[usize], _context: &Context) -> Vec<f64> {
+        let bits = |residual: &i16| f64::from(self.bits[usize::from(residual.unsigned_abs())]);
+        let mean = |&site: &usize| {
+            residuals.of(site).iter().map(bits).sum::<f64>() / residuals.haplotypes as f64
+        };
+        sites.iter().map(mean).collect()
     }
 
     fn reach(&self) -> usize {

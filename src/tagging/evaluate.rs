@@ -78,7 +78,7 @@ pub fn hold_out(model: &Model, share: f64, context: &Context) -> Result<(Model, 
     held_out.sort_unstable();
     kept.sort_unstable();
     let truth = Genotypes::read(&mut panel.samples_source(held_out), Vec::new(), context)?;
-    Ok((model.for_panel(panel.subset(kept, context)?), truth))
+    Ok((model.for_panel(panel.subset(kept, context)?, context.seed()), truth))
 }
 
 /// Predicts `truth` from each tag set, and scores the sites that vary in the panel.

@@ -2,7 +2,7 @@
 //!
 //! It keeps, for each site and drawn haplotype, the probability of ALT given the tags so far. A new
 //! tag changes these only nearby, so they are updated outwards from it until the change is below a
-//! tolerance (Nicolas, Sun and Li 2006). A gain that may be out of date is taken as an upper bound,
+//! tolerance (Nicolas, Sun and Li 2006), or a few tags are passed. A gain that may be out of date is taken as an upper bound,
 //! and is computed again only when it comes to the top.
 
 use std::{collections::BinaryHeap, ops::Range, sync::Arc};
@@ -20,10 +20,13 @@ use crate::{
 pub const UNIT: f32 = 1024.0;
 
 /// The tags on each side of some sites that their posteriors are conditioned on.
-const CONTEXT_TAGS: usize = 12;
+const CONTEXT_TAGS: usize = 6;
 
-/// The least and the most sites on each side of a new tag in its first update.
-const FIRST_REACH: Range<usize> = 16..256;
+/// An update goes no further than this many tags on each side.
+const SPREAD_TAGS: usize = 3;
+
+/// The most sites on each side of a new tag in its first update.
+const FIRST_REACH: usize = 256;
 
 /// The most sites in one call for posteriors.
 const MOST_SITES: usize = 2048;
@@ -43,8 +46,8 @@ impl Residuals {
 
 /// What makes a good tag.
 pub trait Criterion: Sync {
-    /// The gain of `site` as the next tag.
-    fn gain(&self, residuals: &Residuals, site: usize, context: &Context) -> f64;
+    /// The gain of each of `sites`, which rise, as the next tag.
+    fn gains(&self, residuals: &Residuals, sites: &[usize], context: &Context) -> Vec<f64>;
 
     /// How many sites away a change in residuals can alter a gain.
     fn reach(&self) -> usize;
@@ -111,9 +114,9 @@ pub fn select(
     let mut outdated: Vec<_> = (0..sites).collect();
     let mut picks = Vec::new();
     while picks.len() < count {
-        let gain = |&site: &usize| criterion.gain(&search.residuals, site, context);
-        let fresh = context.map_each(outdated.chunks(16), |sites| {
-            Ok(sites.iter().map(gain).collect::<Vec<_>>())
+        outdated.sort_unstable();
+        let fresh = context.map_each(outdated.chunks(8), |sites| {
+            Ok(criterion.gains(&search.residuals, sites, context))
         })?;
         for (site, gain) in outdated.drain(..).zip(fresh.into_iter().flatten()) {
             (gains[site], stale[site]) = (gain.to_bits(), false);
@@ -128,46 +131,54 @@ pub fn select(
             continue;
         }
         if stale[site] {
+            // Its stale neighbours in the queue are likely next, and cost little more.
             outdated.push(site);
+            while let Some(&(gain, next)) = queue.peek().filter(|_| outdated.len() < 16) {
+                if gain == gains[!next] && !stale[!next] {
+                    break;
+                }
+                queue.pop();
+                if gain == gains[!next] && !outdated.contains(&!next) {
+                    outdated.push(!next);
+                }
+            }
             continue;
         }
         picks.push(Pick { candidate: site, gain: f64::from_bits(gain) });
-        let (updated, changed) = search.add(site)?;
+        let updated = search.add(site)?;
         stale[updated.start.saturating_sub(criterion.reach())
             ..sites.min(updated.end + criterion.reach())]
             .fill(true);
-        outdated = changed;
         context.advance(1)?;
     }
     Ok(picks)
 }
 
 impl Search<'_> {
-    /// Makes `tag` a tag. Returns the sites that were updated, and those that changed much.
-    fn add(&mut self, tag: usize) -> Result<(Range<usize>, Vec<usize>)> {
+    /// Makes `tag` a tag. Returns the sites that were updated.
+    fn add(&mut self, tag: usize) -> Result<Range<usize>> {
         let (sites, place) =
             (self.window.rows.len(), self.tags.partition_point(|&other| other < tag));
         self.tags.insert(place, tag);
-        let reach = |other: Option<&usize>| {
-            other
-                .map_or(usize::MAX, |other| other.abs_diff(tag))
-                .clamp(FIRST_REACH.start, FIRST_REACH.end)
-        };
-        let before = reach(place.checked_sub(3).map(|index| &self.tags[index]));
+        let first = place.checked_sub(SPREAD_TAGS).map_or(0, |index| self.tags[index] + 1);
+        let end = self.tags.get(place + SPREAD_TAGS).map_or(sites, |&other| other);
         let mut updated =
-            tag.saturating_sub(before)..sites.min(tag + 1 + reach(self.tags.get(place + 3)));
+            first.max(tag.saturating_sub(FIRST_REACH))..end.min(tag + 1 + FIRST_REACH);
         let mut changed = self.update(updated.clone())?;
 
         // A side goes on, twice as far each time, while its outer half still changes.
-        while updated.start > 0 && changed.iter().any(|&site| site < updated.start.midpoint(tag)) {
-            let start = updated.start.saturating_sub((tag - updated.start).min(MOST_SITES));
+        while updated.start > first
+            && changed.iter().any(|&site| site < updated.start.midpoint(tag))
+        {
+            let start =
+                first.max(updated.start.saturating_sub((tag - updated.start).min(MOST_SITES)));
             changed.extend(self.update(start..std::mem::replace(&mut updated.start, start))?);
         }
-        while updated.end < sites && changed.iter().any(|&site| site > updated.end.midpoint(tag)) {
-            let end = sites.min(updated.end + (updated.end - tag).min(MOST_SITES));
-            changed.extend(self.update(std::mem::replace(&mut updated.end, end)..end)?);
+        while updated.end < end && changed.iter().any(|&site| site > updated.end.midpoint(tag)) {
+            let next = end.min(updated.end + (updated.end - tag).min(MOST_SITES));
+            changed.extend(self.update(std::mem::replace(&mut updated.end, next)..next)?);
         }
-        Ok((updated, changed))
+        Ok(updated)
     }
 
     /// Computes the residuals of `sites` afresh, and returns those that changed beyond the tolerance.

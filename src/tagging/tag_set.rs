@@ -27,11 +27,37 @@ pub enum TagName {
     },
 }
 
+impl From<&str> for TagName {
+    /// Reads `chrom:pos` and `chrom:pos:ref:alt` as places, and anything else as an id.
+    fn from(text: &str) -> Self {
+        let place = |chrom: &str, position: &str, alleles| {
+            Some(Self::Position {
+                chrom: chrom.to_owned(),
+                position_bp: position.replace(',', "").parse().ok()?,
+                alleles,
+            })
+        };
+        let place = match text.splitn(4, ':').collect::<Vec<_>>()[..] {
+            [chrom, position] => place(chrom, position, None),
+            [chrom, position, reference, alternate] => {
+                place(chrom, position, Some([reference.to_owned(), alternate.to_owned()]))
+            }
+            _ => None,
+        };
+        place.unwrap_or_else(|| Self::Id(text.to_owned()))
+    }
+}
+
 impl fmt::Display for TagName {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Id(id) => write!(out, "{id}"),
-            Self::Position { chrom, position_bp, .. } => write!(out, "{chrom}:{position_bp}"),
+            Self::Position { chrom, position_bp, alleles: None } => {
+                write!(out, "{chrom}:{position_bp}")
+            }
+            Self::Position { chrom, position_bp, alleles: Some([a, b]) } => {
+                write!(out, "{chrom}:{position_bp}:{a}:{b}")
+            }
         }
     }
 }

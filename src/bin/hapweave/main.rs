@@ -14,7 +14,7 @@ use clap::Parser;
 use hapweave::{
     Context, Error, ErrorKind, Model, Parameter, Parameters, Params, Registry, Result, Table,
     data::Region,
-    io::{self, Output, PanelFile, TableWriter, VariantWriter, WriteOptions},
+    io::{self, Output, TableWriter, VariantWriter, WriteOptions},
     jobs::{self, Job},
     prediction::{PredictOptions, SiteClass},
 };
@@ -213,30 +213,11 @@ impl Run<'_> {
         })
     }
 
-    /// The model that the arguments describe. A saved one is fitted again if they differ from it.
     fn model(&self, args: &PanelArgs, only: Option<&str>) -> Result<Model> {
         let Self { registry, context, .. } = self;
         let params = self.params.only(&Job::Fit.parameters(registry, &self.params)?);
         let map = args.map.as_deref().map(|path| io::read_map(path, context)).transpose()?;
-        let mapped = |panel| {
-            map.iter()
-                .try_fold(panel, |panel: hapweave::data::Panel, map| panel.with_map(map, context))
-        };
-        match io::read_panel_or_model(&args.panel, only, registry, context)? {
-            PanelFile::Haplotypes(panel) => jobs::model(mapped(panel)?, registry, &params),
-            PanelFile::Model(saved) => {
-                let panel = mapped(saved.panel().clone())?;
-                let as_saved = saved.params().clone().with("model", saved.method().name());
-                let wanted = as_saved.clone().merged(&params);
-                if wanted == as_saved && panel.has_same_map(saved.panel()) {
-                    return Ok(saved);
-                }
-                self.terminal.note(
-                    "the map or model differs from the saved one, so the panel is fitted again",
-                );
-                jobs::model(panel, registry, &wanted.only(&Job::Fit.parameters(registry, &wanted)?))
-            }
-        }
+        jobs::open(&args.panel, map.as_ref(), only, registry, &params, context)
     }
 
     /// Writes the table that `make` makes: lined up on a terminal, and otherwise as a file.

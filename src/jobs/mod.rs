@@ -73,14 +73,58 @@ fn selector(registry: &Registry, params: &Params) -> Result<Arc<dyn TagSelector>
 }
 
 /// A model of `panel` that is fitted only as far as later jobs need it.
-pub fn model(panel: Panel, registry: &Registry, params: &Params) -> Result<Model> {
+pub fn model(
+    panel: Panel,
+    registry: &Registry,
+    params: &Params,
+    context: &Context,
+) -> Result<Model> {
     Job::Fit.check(registry, params)?;
-    Ok(Model::new(panel, registry.model(&params.parse::<ModelChoice>()?.model)?, params))
+    Ok(Model::new(
+        panel,
+        registry.model(&params.parse::<ModelChoice>()?.model)?,
+        params,
+        context.seed(),
+    ))
+}
+
+/// The model in a file written by `fit`, or else a [`model`] of the panel in the file, or of `only`
+/// one chromosome of it. A saved model is fitted again if `map` or `params` differ from its own.
+#[cfg(feature = "io")]
+pub fn open(
+    path: &std::path::Path,
+    map: Option<&crate::data::GeneticMap>,
+    only: Option<&str>,
+    registry: &Registry,
+    params: &Params,
+    context: &Context,
+) -> Result<Model> {
+    use crate::io::{PanelFile, read_panel_or_model};
+
+    let mapped =
+        |panel: Panel| map.into_iter().try_fold(panel, |panel, map| panel.with_map(map, context));
+    let saved = match read_panel_or_model(path, only, registry, context)? {
+        PanelFile::Haplotypes(panel) => return model(mapped(panel)?, registry, params, context),
+        PanelFile::Model(saved) => saved,
+    };
+    let panel = mapped(saved.panel().clone())?;
+    let as_saved = saved.params().clone().with("model", saved.method().name());
+    let wanted = as_saved.clone().merged(params);
+    if wanted == as_saved && panel.has_same_map(saved.panel()) {
+        return Ok(saved);
+    }
+    let known = Job::Fit.parameters(registry, &wanted)?;
+    params.reject_unknown(&known)?;
+    context.warn(format!(
+        "{}: the map or model differs from the saved one, so the panel is fitted again",
+        path.display()
+    ));
+    model(panel, registry, &wanted.only(&known), context)
 }
 
 /// Fits a model to every contig of `panel`.
 pub fn fit(panel: Panel, registry: &Registry, params: &Params, context: &Context) -> Result<Model> {
-    model(panel, registry, params)?.fit(context)
+    model(panel, registry, params, context)?.fit(context)
 }
 
 /// Ranks tag SNPs.
