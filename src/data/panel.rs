@@ -103,8 +103,9 @@ impl Contig {
 }
 
 fn present_slots(slots: usize, haploid_samples: &[usize]) -> Vec<usize> {
-    let present =
-        |slot: &usize| slot % 2 == 0 || haploid_samples.binary_search(&(slot / 2)).is_err();
+    let present = |slot: &usize| {
+        slot.is_multiple_of(2) || haploid_samples.binary_search(&(slot / 2)).is_err()
+    };
     (0..slots).filter(present).collect()
 }
 

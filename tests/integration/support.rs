@@ -15,7 +15,7 @@ pub fn example(name: &str) -> String {
 /// Says that a test was skipped, past the harness's capture of output.
 fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "skipped {test}: {reason}").unwrap();
+    std::io::stderr().write_all(format!("skipped {test}: {reason}\n").as_bytes()).unwrap();
 }
 
 /// A path under `HAPWEAVE_DATA`, or `None` after saying that the test is skipped.

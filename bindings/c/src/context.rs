@@ -72,10 +72,9 @@ impl Observer for Callbacks {
     }
 
     fn cancelled(&self) -> bool {
+        let Some(cancelled) = self.host.cancelled.filter(|_| self.is_due(1)) else { return false };
         // SAFETY: as above.
-        self.host.cancelled.is_some_and(|cancelled| {
-            self.is_due(1) && unsafe { cancelled(self.host.user_data) } != 0
-        })
+        unsafe { cancelled(self.host.user_data) != 0 }
     }
 }
 

@@ -88,28 +88,31 @@ pub fn calibrate(
         return Ok(base.clone());
     }
     let templates = context.map_each(&plans, |(stretch, held_out)| {
-        Templates::new(&stretch.typed.alleles, &held_out.concat())
+        Templates::new(&stretch.typed, &held_out.concat())
     })?;
     let groups = plans.iter().zip(&templates).flat_map(|((stretch, held_out), templates)| {
-        held_out.chunks(16).map(move |samples| (*stretch, templates, samples))
+        held_out.chunks(8).map(move |samples| (*stretch, templates, samples))
     });
     let trials = context.map_each(groups, |(stretch, templates, samples)| {
         Trial::new(stretch, templates, samples, options, context)
     })?;
 
-    let error = |ln_scale: f64, ln_mismatch: f64| {
+    let error = |every: usize, ln_scale: f64, ln_mismatch: f64| {
         let rates = (base, libm::exp(ln_scale), libm::exp(ln_mismatch));
-        let errors =
-            context.map_with(trials.len(), track::Scratch::default, |scratch, index| {
-                Ok(trials[index].error(rates, scratch, context))
-            })?;
+        let errors = context.map_with(
+            trials.len().div_ceil(every),
+            track::Scratch::default,
+            |scratch, index| Ok(trials[index * every].error(rates, scratch, context)),
+        )?;
         Ok(errors.iter().sum())
     };
     let (scales, mismatches) =
         (-8.0..6.0, libm::log(MISMATCH_BOUNDS.0)..libm::log(MISMATCH_BOUNDS.1));
     let ln_mismatch = libm::log(0.003);
-    let ln_scale = descend(0.7, 0.8, &scales, |x| error(x, ln_mismatch))?;
-    let ln_mismatch = descend(ln_mismatch, 1.5, &mismatches, |y| error(ln_scale, y))?;
+    // Livestock are far from the starting point, so a few trials first find the neighbourhood.
+    let ln_scale = descend(0.0, 1.6, &scales, |x| error(trials.len().div_ceil(2), x, ln_mismatch))?;
+    let ln_scale = descend(ln_scale, 0.8, &scales, |x| error(1, x, ln_mismatch))?;
+    let ln_mismatch = descend(ln_mismatch, 1.5, &mismatches, |y| error(1, ln_scale, y))?;
 
     let mut rho = Curve::default();
     for &(position_cm, place) in base.rho.knots() {

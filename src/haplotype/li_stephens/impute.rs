@@ -64,7 +64,7 @@ impl Imputer for CopyingImputer {
         let mut phased = CopyingWindow {
             imputer: self,
             window,
-            templates: Templates::new(&window.panel.alleles, &[])?,
+            templates: Templates::new(&window.panel, &[])?,
             track: Track::new(
                 context.simd(),
                 &self.model,

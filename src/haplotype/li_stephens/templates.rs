@@ -6,18 +6,23 @@ use fearless_simd::Level;
 
 use super::{
     merge::{Merged, States},
-    select::{self, Selector},
+    select::{self, BLOCK, Selector},
 };
 use crate::{
     Result,
-    data::{BitMatrix, bit},
+    data::{Window, bit},
 };
 
 /// A panel of at most this many distinct templates is used whole.
-const MAX_UNSELECTED: usize = 768;
+const MAX_UNSELECTED: usize = 1024;
 
 /// A target takes at least this many templates over all its blocks, however few those are.
 const LEAST_SELECTED: usize = 512;
+
+/// Where a block is longer than this, matches span few blocks and single out templates less well.
+/// A target then takes more, by the square root of the excess and up to `MOST_WIDENING` times.
+const DENSE_BLOCK_CM: f64 = 0.1;
+const MOST_WIDENING: f64 = 6.0;
 
 /// One haplotype along a window, as rows of bits.
 #[derive(PartialEq)]
@@ -36,14 +41,18 @@ pub struct Templates {
     pub merged: Merged,
     pub selector: Selector,
     all: Option<States>,
+    widening: f64,
 }
 
 impl Templates {
     /// The panel's haplotypes at the typed sites, apart from those that are `left_out`.
-    pub fn new(alleles: &BitMatrix, left_out: &[usize]) -> Result<Self> {
-        let merged = Merged::without(alleles, left_out)?;
+    pub fn new(typed: &Window, left_out: &[usize]) -> Result<Self> {
+        let merged = Merged::without(&typed.alleles, left_out)?;
         let all = (merged.len() <= MAX_UNSELECTED).then(|| merged.all_states()).transpose()?;
-        Ok(Self { selector: Selector::new(&merged.patterns), merged, all })
+        let places = &typed.positions_cm;
+        let block_cm = BLOCK as f64 * (places[places.len() - 1] - places[0]) / places.len() as f64;
+        let widening = (block_cm / DENSE_BLOCK_CM).sqrt().clamp(1.0, MOST_WIDENING);
+        Ok(Self { selector: Selector::new(&merged.patterns), merged, all, widening })
     }
 
     pub fn is_used_whole(&self) -> bool {
@@ -62,7 +71,7 @@ impl Templates {
         if let Some(all) = &self.all {
             return Ok(Cow::Borrowed(all));
         }
-        let count = count.max(LEAST_SELECTED / blocks.len());
+        let count = (count.max(LEAST_SELECTED / blocks.len()) as f64 * self.widening) as usize;
         let rank = |haplotype: &Haplotype| {
             self.selector.rank(
                 simd,
