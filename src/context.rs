@@ -45,6 +45,7 @@ pub struct Context {
     threads: usize,
     seed: u64,
     simd: Level,
+    warns: bool,
     observer: Option<Arc<dyn Observer>>,
     shared: Arc<Shared>,
 }
@@ -75,6 +76,7 @@ impl Context {
             threads: 0,
             seed: Self::DEFAULT_SEED,
             simd: Level::new(),
+            warns: true,
             observer: None,
             shared: Arc::default(),
         }
@@ -109,6 +111,11 @@ impl Context {
     /// The same threads and observer under another seed.
     pub(crate) fn reseeded(&self, seed: u64) -> Self {
         Self { seed, observer: self.observer.clone(), shared: Arc::clone(&self.shared), ..*self }
+    }
+
+    /// The same context for a step whose warnings would only repeat or mislead.
+    pub(crate) fn without_warnings(&self) -> Self {
+        Self { warns: false, ..self.reseeded(self.seed) }
     }
 
     /// The number of threads that work on a [`map`](Self::map).
@@ -173,6 +180,7 @@ impl Context {
     /// Sends the host a warning.
     pub fn warn(&self, message: impl Into<String>) {
         match self.observer_here() {
+            _ if !self.warns => {}
             Some(observer) => observer.warning(&message.into()),
             None if self.observer.is_some() => lock(&self.shared.warnings).push(message.into()),
             None => {}

@@ -33,12 +33,14 @@ mod model;
 mod params;
 pub mod prediction;
 mod registry;
+#[cfg(feature = "io")]
+pub mod report;
 pub mod stats;
 pub mod tagging;
 
 pub use context::{Context, Observer, Random};
 pub use data::{Column, Table};
 pub use error::{Error, ErrorKind, Result};
-pub use model::Model;
+pub use model::{Model, Rate};
 pub use params::{Parameter, Parameters, Params};
 pub use registry::Registry;

@@ -84,11 +84,11 @@ impl Params {
 
     /// Fails on a key that is not among `known`, and lists those.
     pub fn reject_unknown(&self, known: &[Parameter]) -> Result<()> {
-        let names: Vec<_> = known.iter().map(|p| p.name.as_str()).collect();
-        match self.0.keys().find(|key| !names.contains(&key.as_str())) {
+        let names: std::collections::BTreeSet<_> = known.iter().map(|p| p.name.as_str()).collect();
+        match self.0.keys().find(|key| !names.contains(key.as_str())) {
             Some(key) => Err(Error::usage(format!(
                 "unknown parameter {key}; the known ones are: {}",
-                names.join(", ")
+                Vec::from_iter(names).join(", ")
             ))),
             None => Ok(()),
         }

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use crate::{
     Error, Result,
-    haplotype::{HaplotypeMethod, li_stephens::LiStephensMethod},
-    tagging::{Accuracy, Entropy, LdSelect, TagSelector},
+    haplotype::{
+        HaplotypeMethod, greedy::GreedyMethod, li_stephens::LiStephensMethod,
+        small_hmm::SmallHmmMethod,
+    },
+    tagging::{self, TagSelector},
 };
 
 /// The haplotype models and tag selectors that a job can name.
@@ -28,8 +31,23 @@ impl Registry {
             models: vec![
                 Arc::new(LiStephensMethod { heterogeneous: true }),
                 Arc::new(LiStephensMethod { heterogeneous: false }),
+                Arc::new(SmallHmmMethod::Markov),
+                Arc::new(SmallHmmMethod::TwoState),
+                Arc::new(SmallHmmMethod::Daly),
+                Arc::new(GreedyMethod { two_parents: false }),
+                Arc::new(GreedyMethod { two_parents: true }),
             ],
-            selectors: vec![Arc::new(Accuracy), Arc::new(Entropy), Arc::new(LdSelect)],
+            selectors: vec![
+                Arc::new(tagging::Accuracy),
+                Arc::new(tagging::Entropy),
+                Arc::new(tagging::Likelihood),
+                Arc::new(tagging::Redundancy),
+                Arc::new(tagging::Exhaustive),
+                Arc::new(tagging::LdSelect),
+                Arc::new(tagging::Blocks),
+                Arc::new(tagging::Even),
+                Arc::new(tagging::RandomTags),
+            ],
         }
     }
 

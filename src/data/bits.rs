@@ -123,7 +123,7 @@ impl BitMatrix {
 
     /// Appends the rows of a matrix of the same width.
     pub fn append(&mut self, other: &Self) -> Result<()> {
-        self.words.try_reserve_exact(other.words.len())?;
+        self.words.try_reserve(other.words.len())?;
         self.words.extend_from_slice(&other.words);
         self.rows += other.rows;
         Ok(())

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{same_chromosome, store::damaged};
+use super::{UNKNOWN_CHROMOSOME, same_chromosome, store::damaged};
 use crate::{Result, error::bail};
 
 /// A rate for when there is nothing to estimate one from: 1 cM per Mb.
@@ -122,6 +122,7 @@ impl GeneticMap {
                      {other}; use a map with a chromosome column"
                 ),
             },
+            [(_, curve)] if *chrom == UNKNOWN_CHROMOSOME => Ok(curve),
             curves => match curves.iter().find(|(name, _)| same_chromosome(name, chrom)) {
                 Some((_, curve)) => Ok(curve),
                 None => {

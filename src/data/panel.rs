@@ -2,12 +2,15 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use rand::seq::SliceRandom;
+use rustc_hash::FxHashMap;
+
 use super::{
     BitMatrix, Block, BlockSink, Chunk, Chunks, Curve, GeneticMap, PackedRows, Source, Storage,
-    bit, genotypes::read_checked, map::DEFAULT_CM_PER_BP, ones, same_chromosome, set_bit,
-    store::ChunkWriter,
+    bit, fill_ones, genotypes::read_checked, map::DEFAULT_CM_PER_BP, ones, same_chromosome,
+    set_bit, store::ChunkWriter,
 };
-use crate::{Context, Result, error::bail};
+use crate::{Context, Result, error::bail, params::require_within};
 
 /// X has up to five stretches, counting a second pseudoautosomal region and a transposed one.
 const MAX_CONTIGS_PER_CHROMOSOME: usize = 8;
@@ -40,6 +43,33 @@ pub struct Window {
 }
 
 impl Window {
+    /// Groups of sites that split the panel alike and span at most `reach` sites.
+    pub fn identical_sites(&self, reach: usize) -> Vec<Vec<usize>> {
+        let mut all = vec![0; self.alleles.stride()];
+        fill_ones(&mut all, self.alleles.columns());
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        let mut latest = FxHashMap::default();
+        for site in 0..self.rows.len() {
+            let flip = if self.alleles.get(site, 0) { u64::MAX } else { 0 };
+            let split: Vec<_> = self
+                .alleles
+                .row(site)
+                .iter()
+                .zip(&all)
+                .map(|(word, all)| (word ^ flip) & all)
+                .collect();
+            let group = latest.entry(split).or_insert(groups.len());
+            match groups.get_mut(*group).filter(|members| site - members[0] <= reach) {
+                Some(members) => members.push(site),
+                None => {
+                    *group = groups.len();
+                    groups.push(vec![site]);
+                }
+            }
+        }
+        groups
+    }
+
     /// Appends the sites of a later window.
     pub fn append(&mut self, later: &Self) -> Result<()> {
         self.rows.extend(&later.rows);
@@ -176,15 +206,61 @@ impl Panel {
         Subset { panel: self, names, slots }
     }
 
-    /// A panel of only these samples, with the same map.
+    /// A panel of only these samples, with the same contigs and map.
     pub fn subset(&self, samples: &[usize], context: &Context) -> Result<Self> {
-        let mut subset = Self::read(&mut self.samples_source(samples), Vec::new(), context)?;
-        for contig in &mut subset.contigs {
-            let whole = self.contigs.iter().find(|whole| whole.chrom == contig.chrom);
-            contig.map = whole.and_then(|whole| whole.map.clone());
+        let mut contigs = Vec::new();
+        // One at a time, or parts of X would merge when no haploid sample is chosen.
+        for contig in &self.contigs {
+            let alone = Self { samples: self.samples.clone(), contigs: vec![contig.clone()] };
+            let part = Self::read(&mut alone.samples_source(samples), Vec::new(), context)?;
+            contigs.extend(
+                part.contigs.into_iter().map(|part| Contig { map: contig.map.clone(), ..part }),
+            );
         }
-        Ok(subset)
+        Ok(Self {
+            samples: samples.iter().map(|&sample| self.samples[sample].clone()).collect(),
+            contigs,
+        })
     }
+
+    /// The samples at random in two groups, the first with about `share` of them. Each `round` is another draw.
+    pub fn split(
+        &self,
+        share: f64,
+        round: u64,
+        context: &Context,
+    ) -> Result<(Vec<usize>, Vec<usize>)> {
+        let samples = self.shuffled_samples(round, context)?;
+        let count = ((share * samples.len() as f64).round() as usize).clamp(1, samples.len() - 1);
+        Ok(take_out(&samples, 0..count))
+    }
+
+    /// The samples of each of `folds` random folds, with the samples outside it.
+    pub fn folds(&self, folds: usize, context: &Context) -> Result<Vec<(Vec<usize>, Vec<usize>)>> {
+        let samples = self.shuffled_samples(0, context)?;
+        require_within("folds", folds, 2..=samples.len())?;
+        Ok((0..folds)
+            .map(|fold| {
+                take_out(&samples, fold * samples.len() / folds..(fold + 1) * samples.len() / folds)
+            })
+            .collect())
+    }
+
+    fn shuffled_samples(&self, round: u64, context: &Context) -> Result<Vec<usize>> {
+        if self.samples.len() < 2 {
+            bail!("the panel has one sample, so none can be held out");
+        }
+        let mut samples: Vec<_> = (0..self.samples.len()).collect();
+        samples.shuffle(&mut context.random("hold out", round));
+        Ok(samples)
+    }
+}
+
+/// The samples in `range`, still shuffled, and the rest in order.
+fn take_out(samples: &[usize], range: std::ops::Range<usize>) -> (Vec<usize>, Vec<usize>) {
+    let mut rest = [&samples[..range.start], &samples[range.end..]].concat();
+    rest.sort_unstable();
+    (samples[range].to_vec(), rest)
 }
 
 struct Subset<'a> {

@@ -5,6 +5,9 @@ use std::{fmt, ops::Range, str::FromStr};
 use super::MAX_POSITION_BP;
 use crate::Error;
 
+/// The name given to the chromosome of a file that does not say which it is.
+pub const UNKNOWN_CHROMOSOME: &str = "unknown";
+
 /// Whether two names mean one chromosome: case and a leading `chr` do not count, and `M` is `MT`.
 ///
 /// ```

@@ -172,3 +172,11 @@ impl Sites {
         consistent.then_some(sites).ok_or_else(|| damaged("inconsistent sites"))
     }
 }
+
+/// The base on the other strand, if `base` is one base.
+pub fn complement(base: &str) -> Option<&'static str> {
+    [("A", "T"), ("C", "G"), ("G", "C"), ("T", "A")]
+        .into_iter()
+        .find(|pair| pair.0 == base)
+        .map(|pair| pair.1)
+}

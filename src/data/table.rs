@@ -14,6 +14,19 @@ pub enum Column {
 }
 
 impl Column {
+    /// One value as text. A real number has this many decimals, or an exponent if it is very small.
+    pub fn cell(&self, row: usize, decimals: usize) -> String {
+        match self {
+            Self::Integer(values) => values[row].to_string(),
+            Self::Real(values) if values[row].is_nan() => "NA".to_owned(),
+            Self::Real(values) if values[row] != 0.0 && values[row].abs() < 1e-4 => {
+                format!("{:.2e}", values[row])
+            }
+            Self::Real(values) => format!("{:.decimals$}", values[row]),
+            Self::Text(values) => values[row].clone(),
+        }
+    }
+
     fn len(&self) -> usize {
         match self {
             Self::Integer(values) => values.len(),

@@ -4,20 +4,30 @@
 //! required methods take and return flat arrays for many sites and haplotypes at once, so a
 //! function table in C can stand behind them. Tagging and prediction need nothing more.
 
+mod compare;
 mod generic;
+pub mod greedy;
+mod lanes;
 pub mod li_stephens;
+pub mod small_hmm;
+mod subsample;
 
 use std::ops::Range;
 
 use ndarray::Array2;
 
+pub use compare::{CodeLength, CompareOptions, Comparison, compare};
 pub(crate) use generic::GenericImputer;
+use subsample::Subsample;
 
 use crate::{
-    Context, Error, Parameter, Params, Result,
+    Context, Error, Parameter, Params, Random, Result,
     data::{BitMatrix, Block, Calls, Contig, Window},
     params::parameters,
 };
+
+/// What every count is smoothed by, in the models that are fitted by counting.
+const PSEUDOCOUNT: f32 = 0.1;
 
 /// A kind of haplotype model.
 pub trait HaplotypeMethod: Send + Sync {
@@ -84,6 +94,17 @@ impl Observed {
         (!self.missing.get(index, haplotype)).then(|| self.alleles.get(index, haplotype))
     }
 
+    /// The observed sites together with the `wanted` ones, in order.
+    fn sites_with(&self, wanted: &Range<usize>) -> Vec<usize> {
+        let outside = |before: bool| {
+            self.sites
+                .iter()
+                .copied()
+                .filter(move |&site| if before { site < wanted.start } else { site >= wanted.end })
+        };
+        outside(true).chain(wanted.clone()).chain(outside(false)).collect()
+    }
+
     /// Fails unless the observations and the `wanted` sites fit `window`.
     pub fn check(&self, window: &Window, wanted: &Range<usize>) -> Result<()> {
         let shape = |matrix: &BitMatrix| (matrix.rows(), matrix.columns());
@@ -130,6 +151,22 @@ pub trait HaplotypeModel: Send + Sync {
         context: &Context,
     ) -> Result<BitMatrix>;
 
+    /// Up to `count` of the window's sites in order of entropy, each with its gain in bits, if the
+    /// model has a better way to find them than a greedy search on sampled haplotypes.
+    fn entropy_tags(
+        &self,
+        _window: &Window,
+        _count: usize,
+        _context: &Context,
+    ) -> Result<Option<Vec<(usize, f64)>>> {
+        Ok(None)
+    }
+
+    /// The model as a copying model, which has recombination rates and a PAC likelihood.
+    fn as_li_stephens(&self) -> Option<&li_stephens::LiStephens> {
+        None
+    }
+
     /// An imputer for targets typed at the contig's sites `typed`, if the model has a faster one
     /// than the route through [`posteriors`](Self::posteriors).
     fn imputer(
@@ -141,6 +178,19 @@ pub trait HaplotypeModel: Send + Sync {
     ) -> Result<Option<Box<dyn Imputer + '_>>> {
         Ok(None)
     }
+}
+
+/// Draws haplotypes, each as one row from its own random stream, and returns them as columns.
+fn draw_haplotypes(
+    count: usize,
+    context: &Context,
+    draw: impl Fn(&mut Random) -> Result<BitMatrix> + Sync,
+) -> Result<BitMatrix> {
+    let mut drawn =
+        context.map(count.max(1), |index| draw(&mut context.random("sample", index as u64)))?;
+    let mut haplotypes = BitMatrix::zeros(0, drawn[0].columns())?;
+    drawn.drain(..count).try_for_each(|haplotype| haplotypes.append(&haplotype))?;
+    haplotypes.transposed()
 }
 
 parameters! {

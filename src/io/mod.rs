@@ -1,5 +1,6 @@
 //! Files: bytes to data types and back. A path of `-` is standard input or output.
 
+mod genotype_files;
 mod input;
 mod map;
 mod output;
@@ -20,30 +21,27 @@ pub use variants::{VariantWriter, WriteOptions};
 
 use crate::{
     Context, Model, Registry, Result,
-    data::{Genotypes, Panel},
+    data::{Genotypes, Panel, Source},
 };
 use input::Input;
 
 /// What a path given as a panel turns out to hold.
 pub enum PanelFile {
-    /// Haplotypes in VCF or BCF.
+    /// Haplotypes.
     Haplotypes(Panel),
     /// A file written by `fit`.
     Model(Model),
 }
 
-/// Reads a phased VCF or BCF file, or `only` one chromosome of it.
+/// Reads haplotypes in any supported format, or `only` one chromosome of it.
 pub fn read_panel(path: &Path, only: Option<&str>, context: &Context) -> Result<Panel> {
     at_file(path, || panel_from(Input::open(path)?, path, only, context))
 }
 
-/// Reads any VCF or BCF file, or `only` one chromosome of it.
+/// Reads genotypes in any supported format, or `only` one chromosome of them.
 pub fn read_genotypes(path: &Path, only: Option<&str>, context: &Context) -> Result<Genotypes> {
-    at_file(path, || {
-        variants::read(Input::open(path)?, path, only, context, |source| {
-            Genotypes::read(source, Spool::new(), context)
-        })
-    })
+    let build = |source: &mut dyn Source| Genotypes::read(source, Spool::new(), context);
+    at_file(path, || read_source(Input::open(path)?, path, only, context, build))
 }
 
 /// Opens a model file.
@@ -74,7 +72,20 @@ pub fn write_model(model: &Model, mut output: Output, context: &Context) -> Resu
 }
 
 fn panel_from(input: Input, path: &Path, only: Option<&str>, context: &Context) -> Result<Panel> {
-    variants::read(input, path, only, context, |source| Panel::read(source, Spool::new(), context))
+    read_source(input, path, only, context, |source| Panel::read(source, Spool::new(), context))
+}
+
+fn read_source<T>(
+    input: Input,
+    path: &Path,
+    only: Option<&str>,
+    context: &Context,
+    build: impl Fn(&mut dyn Source) -> Result<T>,
+) -> Result<T> {
+    match genotype_files::open(path, only, context) {
+        Some(source) => build(&mut *source?),
+        None => variants::read(input, path, only, context, build),
+    }
 }
 
 fn model_from(input: Input, path: &Path, registry: &Registry) -> Result<Model> {

@@ -66,6 +66,12 @@ impl Output {
         endings.iter().any(|ending| name.ends_with(ending))
     }
 
+    /// Writes all of the file's contents, and completes it.
+    pub fn commit_with(mut self, contents: &[u8]) -> Result<()> {
+        self.write_all(contents)?;
+        self.commit()
+    }
+
     /// Completes the file, replacing any of its name.
     pub fn commit(mut self) -> Result<()> {
         self.flush()?;

@@ -44,7 +44,7 @@ impl TableWriter {
 pub fn write_aligned(table: &Table, out: &mut dyn Write) -> Result<()> {
     let cells = |(name, column): &(String, Column)| {
         let cells: Vec<_> = std::iter::once(name.clone())
-            .chain((0..table.rows()).map(|row| cell(column, row, 4)))
+            .chain((0..table.rows()).map(|row| column.cell(row, 4)))
             .collect();
         let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
         let pad = |cell: String| {
@@ -64,21 +64,13 @@ pub fn write_aligned(table: &Table, out: &mut dyn Write) -> Result<()> {
     Ok(())
 }
 
-fn cell(column: &Column, row: usize, decimals: usize) -> String {
-    match column {
-        Column::Integer(values) => values[row].to_string(),
-        Column::Real(values) if values[row].is_nan() => "NA".to_owned(),
-        Column::Real(values) if values[row] != 0.0 && values[row].abs() < 1e-4 => {
-            format!("{:.2e}", values[row])
+/// A cell that a spreadsheet will not run as a formula.
+fn inert_cell(column: &Column, row: usize) -> String {
+    match (column, column.cell(row, 6)) {
+        (Column::Text(_), text) if text.len() > 1 && text.starts_with(['=', '+', '-', '@']) => {
+            format!("'{text}")
         }
-        Column::Real(values) => format!("{:.decimals$}", values[row]),
-        // A spreadsheet would run text that starts like a formula.
-        Column::Text(values)
-            if values[row].len() > 1 && values[row].starts_with(['=', '+', '-', '@']) =>
-        {
-            format!("'{}", values[row])
-        }
-        Column::Text(values) => values[row].clone(),
+        (_, text) => text,
     }
 }
 
@@ -86,7 +78,7 @@ fn delimited(table: &Table, delimiter: u8) -> io::Result<Vec<u8>> {
     let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
     writer.write_record(table.columns().iter().map(|(name, _)| name))?;
     for row in 0..table.rows() {
-        writer.write_record(table.columns().iter().map(|(_, column)| cell(column, row, 6)))?;
+        writer.write_record(table.columns().iter().map(|(_, column)| inert_cell(column, row)))?;
     }
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }

@@ -55,7 +55,8 @@ impl Line<'_> {
     }
 }
 
-fn parse_position(field: &str) -> Option<i64> {
+/// See [`Line::position_bp`].
+pub fn parse_position(field: &str) -> Option<i64> {
     let grouped = |mark: char| {
         let mut groups = field.split(mark);
         let first = groups

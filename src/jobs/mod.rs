@@ -5,10 +5,12 @@ use std::sync::Arc;
 use crate::{
     Context, Error, Model, Parameter, Parameters, Params, Registry, Result, Table,
     data::{Genotypes, Panel},
-    haplotype::ImputeOptions,
+    haplotype::{self, CompareOptions, Comparison, HaplotypeMethod, ImputeOptions},
     params::parameters,
-    prediction::{self, PredictOptions, PredictionSink, Summary},
-    tagging::{self, EvaluateOptions, Evaluation, TagName, TagOptions, TagSelector, TagSet, Tags},
+    prediction::{self, PredictOptions, PredictionSink, SampleOptions, Summary},
+    tagging::{
+        self, Contender, EvaluateOptions, Evaluation, TagName, TagOptions, TagSelector, Tags,
+    },
 };
 
 parameters! {
@@ -25,16 +27,36 @@ parameters! {
     }
 }
 
+parameters! {
+    struct ModelsChoice {
+        /// The models to compare, with commas between them; by default all.
+        models: Option<String> = None,
+    }
+}
+
+parameters! {
+    struct ContenderChoice {
+        /// The selectors, with commas between them; without lists of tags, by default accuracy,ldselect.
+        method: Option<String> = None,
+        /// The model under which the information of tags is measured; by default the one that predicts.
+        information_model: Option<String> = None,
+    }
+}
+
 /// A task that takes parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Job {
     /// [`fit`] and [`model`].
     Fit,
+    /// [`compare`].
+    Compare,
     /// [`tag`].
     Tag,
     /// [`predict`].
     Predict,
+    /// [`sample`].
+    Sample,
     /// [`evaluate`].
     Evaluate,
 }
@@ -44,9 +66,11 @@ impl Job {
     fn own_parameters(self) -> Vec<Parameter> {
         match self {
             Self::Fit => ModelChoice::describe(),
+            Self::Sample => SampleOptions::describe(),
             Self::Tag => [SelectorChoice::describe(), TagOptions::describe()].concat(),
             Self::Predict => [PredictOptions::describe(), ImputeOptions::describe()].concat(),
-            Self::Evaluate => EvaluateOptions::describe(),
+            Self::Compare => [ModelsChoice::describe(), CompareOptions::describe()].concat(),
+            Self::Evaluate => [ContenderChoice::describe(), EvaluateOptions::describe()].concat(),
         }
     }
 
@@ -55,9 +79,15 @@ impl Job {
         let of_methods = match self {
             Self::Fit => registry.model(&params.parse::<ModelChoice>()?.model)?.parameters(),
             Self::Tag => selector(registry, params)?.parameters(),
-            Self::Predict => Vec::new(),
+            Self::Predict | Self::Sample => Vec::new(),
+            Self::Compare => {
+                compared(registry, params)?.iter().flat_map(|method| method.parameters()).collect()
+            }
             Self::Evaluate => {
-                [Self::Tag.parameters(registry, params)?, ImputeOptions::describe()].concat()
+                let of_selectors = evaluated(registry, params, false)?
+                    .into_iter()
+                    .flat_map(|selector| selector.parameters());
+                [TagOptions::describe(), ImputeOptions::describe(), of_selectors.collect()].concat()
             }
         };
         Ok([self.own_parameters(), of_methods].concat())
@@ -70,6 +100,49 @@ impl Job {
 
 fn selector(registry: &Registry, params: &Params) -> Result<Arc<dyn TagSelector>> {
     registry.selector(&params.parse::<SelectorChoice>()?.method)
+}
+
+/// The methods in a list of names with commas between them, each once.
+fn listed<T>(names: &str, find: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
+    let names: Vec<_> = names.split(',').map(|name| name.trim().to_ascii_lowercase()).collect();
+    names
+        .iter()
+        .enumerate()
+        .filter(|(index, name)| !names[..*index].contains(name))
+        .map(|(_, name)| find(name))
+        .collect()
+}
+
+fn compared(registry: &Registry, params: &Params) -> Result<Vec<Arc<dyn HaplotypeMethod>>> {
+    let names = params.parse::<ModelsChoice>()?.models;
+    names.map_or_else(
+        || Ok(registry.models().to_vec()),
+        |names| listed(&names, |name| registry.model(name)),
+    )
+}
+
+fn evaluated(
+    registry: &Registry,
+    params: &Params,
+    has_lists: bool,
+) -> Result<Vec<Arc<dyn TagSelector>>> {
+    match params.parse::<ContenderChoice>()?.method {
+        None if has_lists => Ok(Vec::new()),
+        names => {
+            listed(names.as_deref().unwrap_or("accuracy,ldselect"), |name| registry.selector(name))
+        }
+    }
+}
+
+/// Compares haplotype models by cross-validated code length.
+pub fn compare(
+    panel: &Panel,
+    registry: &Registry,
+    params: &Params,
+    context: &Context,
+) -> Result<Comparison> {
+    Job::Compare.check(registry, params)?;
+    haplotype::compare(panel, &compared(registry, params)?, &params.parse()?, params, context)
 }
 
 /// A model of `panel` that is fitted only as far as later jobs need it.
@@ -145,48 +218,55 @@ pub fn predict(
     prediction::predict(model, targets, &params.parse()?, &params.parse()?, sink, context)
 }
 
-/// Scores `tags`, or else the tags that `params` asks for beside ldSelect's, on `truth` or else on
+/// Draws haplotypes from the model.
+pub fn sample(model: &Model, params: &Params, context: &Context) -> Result<Table> {
+    params.reject_unknown(&Job::Sample.own_parameters())?;
+    prediction::sample(model, &params.parse()?, context)
+}
+
+/// The HTML report of an evaluation of `model`. If that has no recombination rates, `ls-het` gives them.
+#[cfg(feature = "io")]
+pub fn evaluation_report(
+    evaluation: &Evaluation,
+    model: &Model,
+    registry: &Registry,
+    context: &Context,
+) -> Result<String> {
+    let copying = self::model(model.panel().clone(), registry, &Params::new(), context)?;
+    let source =
+        if model.fitted(0, context)?.as_li_stephens().is_some() { model } else { &copying };
+    crate::report::evaluation_report(evaluation, &source.rates(context)?)
+}
+
+/// Scores labelled `lists` of tags, and the selectors that `params` names, on `truth` or else on
 /// samples held out of the panel.
 pub fn evaluate(
     model: &Model,
     truth: Option<&Genotypes>,
-    tags: Option<&[TagName]>,
+    lists: Vec<(String, Vec<TagName>)>,
     registry: &Registry,
     params: &Params,
     context: &Context,
 ) -> Result<Evaluation> {
     Job::Evaluate.check(registry, params)?;
-    let (options, tag_options): (EvaluateOptions, TagOptions) = (params.parse()?, params.parse()?);
-    if tags.is_none() && tag_options.count == 0 {
-        return Err(Error::usage("give a list of tags to evaluate, or a count of tags to choose"));
+    let selectors = evaluated(registry, params, !lists.is_empty())?;
+    let mut labels: Vec<_> = selectors
+        .iter()
+        .map(|selector| selector.name())
+        .chain(lists.iter().map(|list| list.0.as_str()))
+        .collect();
+    labels.sort_unstable();
+    if let Some(pair) = labels.windows(2).find(|pair| pair[0] == pair[1]) {
+        return Err(Error::usage(format!("two tag sets are both called {}", pair[0])));
     }
-    let split;
-    let (model, truth) = match truth {
-        Some(truth) => (model, truth),
-        None => {
-            split = tagging::hold_out(model, options.held_out, context)?;
-            (&split.0, &split.1)
-        }
-    };
-    let mut sets = Vec::new();
-    if let Some(names) = tags {
-        let prefix = if tag_options.count == 0 {
-            names
-        } else {
-            &names[..tag_options.count.min(names.len())]
-        };
-        sets.push(TagSet::from_names("given", prefix, model.panel(), context)?);
-    } else {
-        let mut selectors = vec![selector(registry, params)?, registry.selector("ldselect")?];
-        selectors.dedup_by(|a, b| a.name() == b.name());
-        for selector in selectors {
-            sets.push(TagSet::new(
-                selector.name(),
-                &tagging::tag(model, &*selector, &tag_options, params, context)?,
-            ));
-        }
-    }
-    tagging::evaluate(model, truth, &sets, &options, &params.parse()?, context)
+    let lists = lists.into_iter().map(|(label, names)| Contender::List(label, names));
+    let contenders: Vec<_> = lists.chain(selectors.into_iter().map(Contender::Selector)).collect();
+    let information = params
+        .parse::<ContenderChoice>()?
+        .information_model
+        .map(|name| registry.model(&name))
+        .transpose()?;
+    tagging::evaluate(model, truth, &contenders, information, params, context)
 }
 
 /// Every method and job, with one row for each of its parameters.
@@ -196,8 +276,10 @@ pub fn methods(registry: &Registry) -> Table {
         registry.selectors().iter().map(|s| ("selector", s.name(), s.summary(), s.parameters()));
     let jobs = [
         (Job::Fit, "fit", "fits a haplotype model"),
+        (Job::Compare, "compare", "compares haplotype models by code length"),
         (Job::Tag, "tag", "ranks tag SNPs"),
         (Job::Predict, "predict", "imputes untyped sites"),
+        (Job::Sample, "sample", "draws haplotypes from a model"),
         (Job::Evaluate, "evaluate", "scores tags on held-out samples"),
     ];
     let jobs = jobs.map(|(job, name, summary)| ("job", name, summary, job.own_parameters()));

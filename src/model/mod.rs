@@ -5,10 +5,25 @@ mod file;
 use std::sync::{Arc, OnceLock};
 
 use crate::{
-    Context, Error, Params, Result,
+    Context, Error, Params, Result, Table,
     data::{Extent, Panel, read_blob},
     haplotype::{HaplotypeMethod, HaplotypeModel, ImputeOptions},
 };
+
+/// The fitted recombination between two neighbouring positions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rate<'a> {
+    /// The chromosome.
+    pub chrom: &'a str,
+    /// The first position.
+    pub start_bp: u32,
+    /// The second position.
+    pub end_bp: u32,
+    /// The expected switches of template on one haplotype.
+    pub switches: f64,
+    /// The population-scaled rate: the switches times the panel's haplotypes, for each kb.
+    pub rho_per_kb: f64,
+}
 
 /// A panel with a haplotype model for each of its contigs. It may be shared between threads.
 ///
@@ -77,6 +92,44 @@ impl Model {
             None => self.method.fit(data, &self.params, &context.reseeded(self.seed))?,
         };
         Ok(Arc::clone(slot.get_or_init(|| model.into())))
+    }
+
+    /// The recombination rates of a copying model, for each interval between neighbouring positions.
+    pub fn rates(&self, context: &Context) -> Result<Vec<Rate<'_>>> {
+        let mut rates = Vec::new();
+        for (index, contig) in self.panel.contigs().iter().enumerate() {
+            let fitted = self.fitted(index, context)?;
+            let no_rates = || {
+                Error::usage(format!(
+                    "{} has no recombination rates; use ls-het or ls-hom",
+                    self.method.name()
+                ))
+            };
+            let mut positions = contig.chunks.all_sites()?.positions_bp().to_vec();
+            positions.dedup();
+            let places = fitted
+                .as_li_stephens()
+                .ok_or_else(no_rates)?
+                .places(positions.iter().map(|&bp| contig.position_cm(bp)));
+            rates.extend(positions.windows(2).zip(places.windows(2)).map(|(bp, places)| {
+                let switches = places[1] - places[0];
+                let rho_per_kb =
+                    1000.0 * switches * contig.haplotypes() as f64 / f64::from(bp[1] - bp[0]);
+                Rate { chrom: &contig.chrom, start_bp: bp[0], end_bp: bp[1], switches, rho_per_kb }
+            }));
+        }
+        Ok(rates)
+    }
+
+    /// The [`rates`](Self::rates) as the columns `chrom`, `start`, `end`, `switches` and `rho_per_kb`.
+    pub fn rates_table(&self, context: &Context) -> Result<Table> {
+        let rates = self.rates(context)?;
+        Ok(Table::new()
+            .text("chrom", rates.iter().map(|rate| rate.chrom))
+            .integer("start", rates.iter().map(|rate| rate.start_bp))
+            .integer("end", rates.iter().map(|rate| rate.end_bp))
+            .real("switches", rates.iter().map(|rate| rate.switches))
+            .real("rho_per_kb", rates.iter().map(|rate| rate.rho_per_kb)))
     }
 
     /// The model to impute one contig with, without fitting it where that would change nothing.

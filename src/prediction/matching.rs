@@ -7,7 +7,7 @@ use crate::{
     Context, Result,
     data::{
         BitMatrix, Calls, Chromosome, Contig, FIRST_COLUMNS, Genotypes, Panel, Site, Sites,
-        fill_ones, same_chromosome,
+        UNKNOWN_CHROMOSOME, complement, fill_ones, same_chromosome,
     },
     error::bail,
 };
@@ -132,9 +132,17 @@ pub(crate) fn match_sites(
 ) -> Result<Vec<ChromosomeMatch>> {
     let mut chromosomes: Vec<_> = targets.chromosomes().iter().collect();
     chromosomes.retain(|target| only.is_none_or(|only| same_chromosome(only, &target.name)));
-    let place = |target: &Chromosome| {
-        panel.contigs().iter().position(|contig| same_chromosome(&contig.chrom, &target.name))
+    // A file that names no chromosome is taken to have the other's, if that has only one.
+    let first = &panel.contigs()[0].chrom;
+    let alone = targets.chromosomes().len() == 1
+        && panel.contigs().iter().all(|contig| contig.chrom == *first);
+    let unnamed = alone
+        && [first, &targets.chromosomes()[0].name].iter().any(|&name| name == UNKNOWN_CHROMOSOME);
+    let meets = |contig: &Contig, target: &Chromosome| {
+        unnamed || same_chromosome(&contig.chrom, &target.name)
     };
+    let place =
+        |target: &Chromosome| panel.contigs().iter().position(|contig| meets(contig, target));
     chromosomes.sort_by_cached_key(|target| place(target).unwrap_or(usize::MAX));
     if let (Some(only), []) = (only, &chromosomes[..]) {
         bail!(
@@ -149,18 +157,16 @@ pub(crate) fn match_sites(
         let sites = target.chunks.all_sites()?;
         let mut matched = ChromosomeMatch {
             chrom: place(target)
-                .map_or(&target.name, |index| &panel.contigs()[index].chrom)
+                .map(|index| &panel.contigs()[index].chrom)
+                .filter(|&name| name != UNKNOWN_CHROMOSOME)
+                .unwrap_or(&target.name)
                 .clone(),
             target: target.clone(),
             classes: vec![SiteClass::TargetOnly; sites.len()],
             sites,
             contigs: Vec::new(),
         };
-        for (index, contig) in panel
-            .contigs()
-            .iter()
-            .enumerate()
-            .filter(|(_, c)| same_chromosome(&c.chrom, &target.name))
+        for (index, contig) in panel.contigs().iter().enumerate().filter(|(_, c)| meets(c, target))
         {
             could_match += matched.add_contig(index, contig, context)?;
         }
@@ -229,11 +235,16 @@ impl ChromosomeMatch {
                 *alleles |= (*alleles & haploid) << 1;
                 *alleles ^= if pair.inverted { all & !*missing } else { 0 };
             }
-            // A call such as 1/2 is unphased, yet its haplotypes agree in lacking a third ALT.
-            let words = calls.alleles.row(site).iter().zip(calls.missing.row(site));
+            let words = calls.alleles.row_mut(site).iter_mut().zip(calls.missing.row_mut(site));
             for (unphased, (alleles, missing)) in calls.unphased.row_mut(site).iter_mut().zip(words)
             {
-                *unphased &= ((alleles ^ alleles >> 1) | (missing ^ missing >> 1)) & FIRST_COLUMNS;
+                // A call such as 1/2 is unphased, yet its haplotypes agree in lacking a third ALT.
+                let differ = |word: u64| (word ^ word >> 1) & FIRST_COLUMNS;
+                *unphased &= differ(*alleles) | differ(*missing);
+                // One order for 0/1 and 1/0, or the phasings that are drawn would depend on it.
+                let turned = *unphased & (*missing | *alleles & !(*missing >> 1));
+                *alleles ^= 3 * (turned & differ(*alleles));
+                *missing ^= 3 * (turned & differ(*missing));
             }
         }
         Ok(calls)
@@ -305,13 +316,6 @@ fn trimmed<'a>(site: Site<'a>) -> (&'a str, &'a str) {
         a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b && a.is_ascii_alphabetic());
     let shared = shared.count().min(a.len().min(b.len()).saturating_sub(1));
     (&a[..a.len() - shared], &b[..b.len() - shared])
-}
-
-fn complement(base: &str) -> Option<&'static str> {
-    [("A", "T"), ("C", "G"), ("G", "C"), ("T", "A")]
-        .into_iter()
-        .find(|pair| pair.0 == base)
-        .map(|pair| pair.1)
 }
 
 /// Fails if the files have no sites in common, or no more than chance would give two genome builds.

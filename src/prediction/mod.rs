@@ -7,6 +7,7 @@
 
 mod dosages;
 mod matching;
+mod queries;
 mod records;
 mod sink;
 mod strand;
@@ -17,6 +18,7 @@ use std::ops::Range;
 pub use dosages::Dosages;
 pub use matching::SiteClass;
 pub(crate) use matching::{ChromosomeMatch, Pair, match_sites};
+pub use queries::{SampleOptions, log_likelihoods, sample};
 pub use sink::{Origin, Predicted, PredictionSink};
 
 use crate::{

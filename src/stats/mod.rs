@@ -1,5 +1,11 @@
 //! Statistics that know nothing of the rest of the library.
 
+mod fisher;
+mod numbers;
+
+pub use fisher::Fisher;
+pub use numbers::{Product, draw_index, entropy_bits, mean_and_standard_error};
+
 /// The sums behind a correlation.
 ///
 /// ```

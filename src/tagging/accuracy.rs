@@ -10,16 +10,14 @@
 //! Nearby sites with the same carriers are one candidate, with their weights added.
 
 use fearless_simd::dispatch;
-use rustc_hash::FxHashMap;
 
 use super::{
     Candidates, Pick, TagSelector,
-    greedy::{self, Criterion, Draw, Residuals, UNIT},
+    greedy::{self, Criterion, Queries, Residuals, UNIT},
     minor_frequency,
 };
 use crate::{
     Context, Parameter, Parameters, Params, Result,
-    data::{Window, fill_ones},
     params::{parameters, require_within},
 };
 
@@ -65,7 +63,7 @@ impl TagSelector for Accuracy {
         require_within("neighbours", neighbours, 0..=1_000_000)?;
         let window = &candidates.window;
         let middle = |group: &Vec<usize>| group[group.len() / 2];
-        let mut groups = identical_sites(window, neighbours);
+        let mut groups = window.identical_sites(neighbours);
         groups.sort_by_key(middle);
         let weight = |group: &Vec<usize>| {
             let frequency = minor_frequency(window, group[0]);
@@ -73,46 +71,11 @@ impl TagSelector for Accuracy {
         };
         let criterion = ErrorRemoved { weights: groups.iter().map(weight).collect(), neighbours };
         let distinct: Vec<_> = groups.iter().map(middle).collect();
-        let picks = greedy::select(
-            candidates,
-            &window.select(&distinct)?,
-            count,
-            &Draw::new(draws, false, tolerance)?,
-            &criterion,
-            context,
-        )?;
-        Ok(picks
-            .into_iter()
-            .map(|pick| Pick { candidate: distinct[pick.candidate], ..pick })
-            .collect())
+        let window = window.select(&distinct)?;
+        let queries = Queries::drawn(candidates.model(context)?, &window, draws, false, context)?;
+        let picks = greedy::select(queries, count, tolerance, &criterion, context)?;
+        Ok(picks.into_iter().map(|pick| Pick::new(distinct[pick.candidate], pick.gain)).collect())
     }
-}
-
-/// Groups of sites that split the panel alike and span at most `reach` sites.
-fn identical_sites(window: &Window, reach: usize) -> Vec<Vec<usize>> {
-    let mut all = vec![0; window.alleles.stride()];
-    fill_ones(&mut all, window.alleles.columns());
-    let mut groups: Vec<Vec<usize>> = Vec::new();
-    let mut latest = FxHashMap::default();
-    for site in 0..window.rows.len() {
-        let flip = if window.alleles.get(site, 0) { u64::MAX } else { 0 };
-        let split: Vec<_> = window
-            .alleles
-            .row(site)
-            .iter()
-            .zip(&all)
-            .map(|(word, all)| (word ^ flip) & all)
-            .collect();
-        let group = latest.entry(split).or_insert(groups.len());
-        match groups.get_mut(*group).filter(|members| site - members[0] <= reach) {
-            Some(members) => members.push(site),
-            None => {
-                *group = groups.len();
-                groups.push(vec![site]);
-            }
-        }
-    }
-    groups
 }
 
 struct ErrorRemoved {

@@ -2,13 +2,19 @@
 //!
 //! The next tag is the site that is least certain given the tags so far, on average over haplotypes
 //! drawn from the model. The paper stops an update by the change in each state's posterior. This
-//! goes by the change in the allele's, which any model can give.
+//! goes by the change in the allele's, which any model can give. The Markov and greedy models have
+//! searches of their own.
 
 use super::{
     Candidates, Pick, TagSelector,
-    greedy::{self, Criterion, Draw, Residuals, UNIT},
+    greedy::{self, MeanBits, Queries},
 };
-use crate::{Context, Parameter, Parameters, Params, Result, params::parameters};
+use crate::{
+    Context, Model, Parameter, Parameters, Params, Result,
+    haplotype::{HaplotypeMethod, small_hmm::SmallHmmMethod},
+    params::parameters,
+    stats::entropy_bits,
+};
 
 parameters! {
     /// The settings of [`Entropy`].
@@ -36,6 +42,10 @@ impl TagSelector for Entropy {
         EntropyOptions::describe()
     }
 
+    fn is_nested(&self, model: &Model) -> bool {
+        model.method().name() != SmallHmmMethod::Markov.name()
+    }
+
     fn rank(
         &self,
         candidates: &Candidates,
@@ -44,36 +54,19 @@ impl TagSelector for Entropy {
         context: &Context,
     ) -> Result<Vec<Pick>> {
         let EntropyOptions { draws, tolerance } = params.parse()?;
-        let term = |p: f64| if p > 0.0 { -p * libm::log2(p) } else { 0.0 };
-        let shares = (0..2 * UNIT as usize).map(|step| (step as f64 / f64::from(UNIT)).min(1.0));
-        let criterion =
-            ConditionalEntropy { bits: shares.map(|p| (term(p) + term(1.0 - p)) as f32).collect() };
+        let (model, window) = (candidates.model(context)?, &candidates.window);
+        if let Some(ranked) = model.entropy_tags(window, count, context)? {
+            return Ok(ranked
+                .into_iter()
+                .map(|(candidate, bits)| Pick::new(candidate, bits))
+                .collect());
+        }
         greedy::select(
-            candidates,
-            &candidates.window,
+            Queries::drawn(model, window, draws, true, context)?,
             count,
-            &Draw::new(draws, true, tolerance)?,
-            &criterion,
+            tolerance,
+            &MeanBits::new(entropy_bits),
             context,
         )
-    }
-}
-
-struct ConditionalEntropy {
-    /// The entropy of an allele by the size of its residual, which is one of its two probabilities.
-    bits: Vec<f32>,
-}
-
-impl Criterion for ConditionalEntropy {
-    fn gains(&self, residuals: &Residuals, sites: &[usize], _context: &Context) -> Vec<f64> {
-        let bits = |residual: &i16| f64::from(self.bits[usize::from(residual.unsigned_abs())]);
-        let mean = |&site: &usize| {
-            residuals.of(site).iter().map(bits).sum::<f64>() / residuals.haplotypes as f64
-        };
-        sites.iter().map(mean).collect()
-    }
-
-    fn reach(&self) -> usize {
-        0
     }
 }

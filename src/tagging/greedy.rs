@@ -1,13 +1,14 @@
-//! Bottom-up selection on haplotypes drawn from the model, shared by `accuracy` and `entropy`.
+//! Bottom-up selection by how well some haplotypes are predicted, shared by `accuracy`, `entropy`
+//! and `likelihood`.
 //!
-//! It keeps, for each site and drawn haplotype, the probability of ALT given the tags so far. A new
+//! It keeps, for each site and haplotype, the probability of ALT given the tags so far. A new
 //! tag changes these only nearby, so they are updated outwards from it until the change is below a
 //! tolerance (Nicolas, Sun and Li 2006), or a few tags are passed. A gain that may be out of date is taken as an upper bound,
 //! and is computed again only when it comes to the top.
 
 use std::{collections::BinaryHeap, ops::Range, sync::Arc};
 
-use super::{Candidates, Pick};
+use super::Pick;
 use crate::{
     Context, Result,
     data::{BitMatrix, Window},
@@ -31,7 +32,7 @@ const FIRST_REACH: usize = 256;
 /// The most sites in one call for posteriors.
 const MOST_SITES: usize = 2048;
 
-/// Each drawn allele less its predicted probability, in [`UNIT`]s.
+/// Each allele less its predicted probability, in [`UNIT`]s.
 pub struct Residuals {
     values: Vec<i16>,
     pub haplotypes: usize,
@@ -53,26 +54,55 @@ pub trait Criterion: Sync {
     fn reach(&self) -> usize;
 }
 
-/// How the haplotypes are drawn and kept up to date.
-pub struct Draw {
-    haplotypes: usize,
-    mutations: bool,
-    /// The root mean square change in a site's probabilities at which an update stops spreading.
-    tolerance: f64,
+/// A gain that is the mean over haplotypes of some bits, which depend on the residual's size alone.
+pub struct MeanBits(Vec<f32>);
+
+impl MeanBits {
+    /// `bits` is a function of the probability given to the wrong allele.
+    pub fn new(bits: impl Fn(f64) -> f64) -> Self {
+        Self((0..=UNIT as usize).map(|step| bits(step as f64 / f64::from(UNIT)) as f32).collect())
+    }
 }
 
-impl Draw {
-    pub fn new(haplotypes: usize, mutations: bool, tolerance: f64) -> Result<Self> {
-        require_within("draws", haplotypes, 1..=1_000_000)?;
-        require_within("tolerance", tolerance, 0.0..=1.0)?;
-        Ok(Self { haplotypes, mutations, tolerance })
+impl Criterion for MeanBits {
+    fn gains(&self, residuals: &Residuals, sites: &[usize], _context: &Context) -> Vec<f64> {
+        let bits = |residual: &i16| f64::from(self.0[usize::from(residual.unsigned_abs())]);
+        let mean = |&site: &usize| {
+            residuals.of(site).iter().map(bits).sum::<f64>() / residuals.haplotypes as f64
+        };
+        sites.iter().map(mean).collect()
+    }
+
+    fn reach(&self) -> usize {
+        0
+    }
+}
+
+/// The haplotypes that a search predicts.
+pub struct Queries<'a> {
+    pub model: Arc<dyn HaplotypeModel>,
+    /// The candidates, with the templates of a copying model.
+    pub window: &'a Window,
+    /// One row for each candidate.
+    pub alleles: BitMatrix,
+}
+
+impl<'a> Queries<'a> {
+    /// `draws` haplotypes from the model.
+    pub fn drawn(
+        model: Arc<dyn HaplotypeModel>,
+        window: &'a Window,
+        draws: usize,
+        mutations: bool,
+        context: &Context,
+    ) -> Result<Self> {
+        require_within("draws", draws, 1..=1_000_000)?;
+        Ok(Self { alleles: model.sample(window, draws, mutations, context)?, model, window })
     }
 }
 
 struct Search<'a> {
-    model: Arc<dyn HaplotypeModel>,
-    window: &'a Window,
-    drawn: BitMatrix,
+    queries: Queries<'a>,
     residuals: Residuals,
     /// In order of position.
     tags: Vec<usize>,
@@ -80,27 +110,23 @@ struct Search<'a> {
     context: &'a Context,
 }
 
-/// Picks up to `count` of the sites of `window`, one at a time.
+/// Picks up to `count` candidates, one at a time. `tolerance` is the root mean square change in a
+/// site's probabilities at which an update stops spreading.
 pub fn select(
-    candidates: &Candidates,
-    window: &Window,
+    queries: Queries,
     count: usize,
-    draw: &Draw,
+    tolerance: f64,
     criterion: &dyn Criterion,
     context: &Context,
 ) -> Result<Vec<Pick>> {
-    let (model, sites) = (candidates.model(context)?, window.rows.len());
+    require_within("tolerance", tolerance, 0.0..=1.0)?;
+    let (sites, haplotypes) = (queries.alleles.rows(), queries.alleles.columns());
     context.stage("tagging", count.min(sites) as u64);
     let mut search = Search {
-        drawn: model.sample(window, draw.haplotypes, draw.mutations, context)?,
-        residuals: Residuals {
-            values: try_filled(0, sites * draw.haplotypes)?,
-            haplotypes: draw.haplotypes,
-        },
-        least_change: (draw.tolerance * f64::from(UNIT)).powi(2) * draw.haplotypes as f64,
+        queries,
+        residuals: Residuals { values: try_filled(0, sites * haplotypes)?, haplotypes },
+        least_change: (tolerance * f64::from(UNIT)).powi(2) * haplotypes as f64,
         tags: Vec::new(),
-        model,
-        window,
         context,
     };
     for start in (0..sites).step_by(MOST_SITES) {
@@ -144,11 +170,15 @@ pub fn select(
             }
             continue;
         }
-        picks.push(Pick { candidate: site, gain: f64::from_bits(gain) });
+        picks.push(Pick::new(site, f64::from_bits(gain)));
         let updated = search.add(site)?;
         stale[updated.start.saturating_sub(criterion.reach())
             ..sites.min(updated.end + criterion.reach())]
             .fill(true);
+        if criterion.reach() == 0 {
+            // Such a gain is cheap, so there is no need to count on it never rising.
+            outdated.extend(updated);
+        }
         context.advance(1)?;
     }
     Ok(picks)
@@ -158,7 +188,7 @@ impl Search<'_> {
     /// Makes `tag` a tag. Returns the sites that were updated.
     fn add(&mut self, tag: usize) -> Result<Range<usize>> {
         let (sites, place) =
-            (self.window.rows.len(), self.tags.partition_point(|&other| other < tag));
+            (self.queries.window.rows.len(), self.tags.partition_point(|&other| other < tag));
         self.tags.insert(place, tag);
         let first = place.checked_sub(SPREAD_TAGS).map_or(0, |index| self.tags[index] + 1);
         let end = self.tags.get(place + SPREAD_TAGS).map_or(sites, |&other| other);
@@ -188,9 +218,9 @@ impl Search<'_> {
         let end =
             self.tags.len().min(self.tags.partition_point(|&tag| tag < sites.end) + CONTEXT_TAGS);
         let tags = self.tags[first..end].to_vec();
-        let alleles = self.drawn.select_rows(tags.iter().copied())?;
-        let posteriors = self.model.posteriors(
-            self.window,
+        let alleles = self.queries.alleles.select_rows(tags.iter().copied())?;
+        let posteriors = self.queries.model.posteriors(
+            self.queries.window,
             &Observed::complete(tags, alleles)?,
             sites.clone(),
             self.context,
@@ -201,7 +231,7 @@ impl Search<'_> {
         let mut changed = Vec::new();
         for (site, probabilities) in sites.zip(rows) {
             let residuals = &mut self.residuals.values[site * haplotypes..][..haplotypes];
-            let alleles = self.drawn.row(site);
+            let alleles = self.queries.alleles.row(site);
             let change = fearless_simd::dispatch!(self.context.simd(), _simd => replace(residuals, alleles, probabilities));
             if change as f64 > self.least_change {
                 changed.push(site);

@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 
 use fearless_simd::dispatch;
 
-use super::{Candidates, Pick, TagSelector};
+use super::{BinMember, Candidates, Pick, TagSelector};
 use crate::{
     Context, Parameter, Parameters, Params, Result,
     params::{parameters, require_within},
@@ -60,10 +60,11 @@ impl TagSelector for LdSelect {
                 .map(|&site| dispatch!(context.simd(), _simd => pairs.later_partners(site)));
             context.advance(sites.len() as u64).map(|()| partners.collect::<Vec<_>>())
         })?;
-        let mut partners: Vec<_> = sites.iter().map(|&site| vec![site as u32]).collect();
+        // In order, each site among its own.
+        let mut partners = vec![Vec::new(); sites.len()];
         for (site, later) in later.into_iter().flatten().enumerate() {
             later.iter().for_each(|&other| partners[other as usize].push(site as u32));
-            partners[site].extend(later);
+            partners[site].extend([site as u32].into_iter().chain(later));
         }
 
         let mut covered = vec![false; sites.len()];
@@ -77,13 +78,29 @@ impl TagSelector for LdSelect {
             if covered[site] {
                 continue;
             }
-            let gain = partners[site].iter().filter(|&&other| !covered[other as usize]).count();
-            if gain < bound {
-                queue.push((gain, minor_count, key));
+            let mut bin: Vec<_> = partners[site]
+                .iter()
+                .map(|&other| other as usize)
+                .filter(|&other| !covered[other])
+                .collect();
+            if bin.len() < bound {
+                queue.push((bin.len(), minor_count, key));
                 continue;
             }
-            partners[site].iter().for_each(|&other| covered[other as usize] = true);
-            picks.push(Pick { candidate: site, gain: gain as f64 });
+            bin.sort_unstable();
+            bin.iter().for_each(|&other| covered[other] = true);
+            let member = |&candidate: &usize| BinMember {
+                candidate,
+                r2: pairs.r_squared(site, candidate).unwrap_or(0.0),
+                could_tag: bin
+                    .iter()
+                    .all(|&other| partners[candidate].binary_search(&(other as u32)).is_ok()),
+            };
+            picks.push(Pick {
+                candidate: site,
+                gain: bin.len() as f64,
+                bin: bin.iter().map(member).collect(),
+            });
         }
         Ok(picks)
     }
@@ -100,11 +117,22 @@ impl Pairs<'_> {
         self.counts[site].min(self.candidates.window.alleles.columns() - self.counts[site])
     }
 
+    #[inline(always)]
+    fn r_squared(&self, a: usize, b: usize) -> Option<f64> {
+        let alleles = &self.candidates.window.alleles;
+        Moments::of_bits(
+            alleles.columns(),
+            self.counts[a],
+            self.counts[b],
+            shared_ones(alleles.row(a), alleles.row(b)),
+        )
+        .r_squared()
+    }
+
     /// The sites after `site` that it covers.
     #[inline(always)]
     fn later_partners(&self, site: usize) -> Vec<u32> {
-        let (alleles, positions) =
-            (&self.candidates.window.alleles, self.candidates.sites.positions_bp());
+        let positions = self.candidates.sites.positions_bp();
         let end = positions.partition_point(|&position| {
             position <= positions[site].saturating_add(self.options.distance_bp)
         });
@@ -113,17 +141,10 @@ impl Pairs<'_> {
         let possible = (own * self.options.r2) as usize..=(own / self.options.r2) as usize + 1;
         let mut partners = Vec::new();
         for other in site + 1..end {
-            if possible.contains(&self.minor_count(other)) {
-                let both = shared_ones(alleles.row(site), alleles.row(other));
-                let moments = Moments::of_bits(
-                    alleles.columns(),
-                    self.counts[site],
-                    self.counts[other],
-                    both,
-                );
-                if moments.r_squared().is_some_and(|r2| r2 >= self.options.r2) {
-                    partners.push(other as u32);
-                }
+            if possible.contains(&self.minor_count(other))
+                && self.r_squared(site, other).is_some_and(|r2| r2 >= self.options.r2)
+            {
+                partners.push(other as u32);
             }
         }
         partners

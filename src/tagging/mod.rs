@@ -1,19 +1,25 @@
 //! The choice of tag SNPs, and their evaluation on held-out samples.
 
 mod accuracy;
+mod blocks;
 mod entropy;
 mod evaluate;
 mod greedy;
 mod ldselect;
-mod scores;
+mod likelihood;
+mod simple;
 mod tag_set;
 
 pub use accuracy::{Accuracy, AccuracyOptions};
+pub use blocks::{BlockCriterion, Blocks, BlocksOptions};
 pub use entropy::{Entropy, EntropyOptions};
-pub use evaluate::{EvaluateOptions, Evaluation, evaluate, hold_out};
+pub use evaluate::{
+    Contender, EvaluateOptions, Evaluation, Group, Point, Recommendation, Scores, evaluate,
+};
 pub use ldselect::{LdSelect, LdSelectOptions};
-pub use scores::Scores;
-pub use tag_set::{TagName, TagSet};
+pub use likelihood::{Exhaustive, ExhaustiveOptions, Likelihood, LikelihoodOptions, Redundancy};
+pub use simple::{Even, RandomTags};
+pub use tag_set::TagName;
 
 use std::sync::Arc;
 
@@ -35,6 +41,12 @@ pub trait TagSelector: Send + Sync {
 
     /// The parameters of [`rank`](Self::rank).
     fn parameters(&self) -> Vec<Parameter>;
+
+    /// Whether its best few tags under `model` are the first of its best many. A search for the best
+    /// set of exactly some size is not.
+    fn is_nested(&self, _model: &Model) -> bool {
+        true
+    }
 
     /// Up to `count` candidates, best first, so that any prefix is a tag set. It stops early when no
     /// candidate has anything to add.
@@ -65,12 +77,33 @@ impl Candidates<'_> {
 }
 
 /// One choice of a selector.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Pick {
     /// The index among the candidates.
     pub candidate: usize,
     /// What it adds to the picks before it, in the selector's unit.
     pub gain: f64,
+    /// The candidates that it stands for, itself included, if the selector puts sites in bins.
+    pub bin: Vec<BinMember>,
+}
+
+impl Pick {
+    /// A pick without a bin.
+    pub fn new(candidate: usize, gain: f64) -> Self {
+        Self { candidate, gain, bin: Vec::new() }
+    }
+}
+
+/// A site in a tag's bin.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BinMember {
+    /// The index among the candidates.
+    pub candidate: usize,
+    /// Its r² with the tag.
+    pub r2: f64,
+    /// Whether it covers the whole bin, and so could be its tag.
+    pub could_tag: bool,
 }
 
 parameters! {
@@ -96,6 +129,10 @@ pub struct Tag {
     pub maf: f64,
     /// What it adds to the tags before it, in the selector's unit.
     pub gain: f64,
+    /// The sites of its bin, if the selector makes bins.
+    pub bin_sites: Sites,
+    /// The role of each, `tag`, `alternative` or `member`, and its r² with the tag.
+    pub bin_roles: Vec<(&'static str, f64)>,
 }
 
 /// Ranked tags. Any prefix is a tag set.
@@ -121,6 +158,20 @@ impl Tags {
             .real("maf", self.ranked.iter().map(|tag| tag.maf))
             .real("gain", self.ranked.iter().map(|tag| tag.gain))
     }
+
+    /// One row for each site of each bin: `rank` of its tag, `chrom`, `pos`, `id`, `ref`, `alt`, `role` and `r2`.
+    pub fn bins_table(&self) -> Table {
+        let rows = || {
+            (1..).zip(&self.ranked).flat_map(|(rank, tag): (usize, _)| {
+                (0..tag.bin_sites.len()).map(move |member| (rank, tag, member))
+            })
+        };
+        Table::new()
+            .integer("rank", rows().map(|row| row.0))
+            .sites(rows().map(|(_, tag, member)| (tag.chrom.as_str(), tag.bin_sites.get(member))))
+            .text("role", rows().map(|(_, tag, member)| tag.bin_roles[member].0))
+            .real("r2", rows().map(|(_, tag, member)| tag.bin_roles[member].1))
+    }
 }
 
 /// Ranks tags on each contig, and merges the rankings by gain.
@@ -131,26 +182,65 @@ pub fn tag(
     params: &Params,
     context: &Context,
 ) -> Result<Tags> {
+    tag_among(model, selector, options, &|_, _| true, params, context)
+}
+
+/// As [`tag`], seeing only the sites whose contig and row are `visible`.
+fn tag_among(
+    model: &Model,
+    selector: &dyn TagSelector,
+    options: &TagOptions,
+    visible: &(dyn Fn(usize, usize) -> bool + Sync),
+    params: &Params,
+    context: &Context,
+) -> Result<Tags> {
     if options.count == 0 {
         return Err(Error::usage("give the number of tags as count, which is at least 1"));
     }
     require_within("min_maf", options.min_maf, 0.0..=0.5)?;
     let mut rankings = Vec::new();
     for (index, contig) in model.panel().contigs().iter().enumerate() {
-        let (window, sites) = common_sites(contig, options.min_maf, context)?;
+        let (window, sites) =
+            common_sites(contig, options.min_maf, |row| visible(index, row), context)?;
         if sites.is_empty() {
             continue;
         }
         let candidates = Candidates { window, sites, model, contig: index };
         let mut ranking = Tags::default();
-        for Pick { candidate, gain } in
+        for Pick { candidate, gain, bin } in
             selector.rank(&candidates, options.count, params, context)?
         {
-            let Some(&row) = candidates.window.rows.get(candidate) else {
+            if bin
+                .iter()
+                .map(|member| member.candidate)
+                .chain([candidate])
+                .any(|index| index >= candidates.sites.len())
+            {
                 bail!("the tag method {} chose a candidate that does not exist", selector.name());
+            }
+            let (row, maf) =
+                (candidates.window.rows[candidate], minor_frequency(&candidates.window, candidate));
+            let mut bin_sites = Sites::default();
+            bin.iter().for_each(|member| bin_sites.push(candidates.sites.get(member.candidate)));
+            let role = |member: &BinMember| {
+                if member.candidate == candidate {
+                    "tag"
+                } else if member.could_tag {
+                    "alternative"
+                } else {
+                    "member"
+                }
             };
-            let maf = minor_frequency(&candidates.window, candidate);
-            ranking.ranked.push(Tag { contig: index, row, chrom: contig.chrom.clone(), maf, gain });
+            let bin_roles = bin.iter().map(|member| (role(member), member.r2)).collect();
+            ranking.ranked.push(Tag {
+                contig: index,
+                row,
+                chrom: contig.chrom.clone(),
+                maf,
+                gain,
+                bin_sites,
+                bin_roles,
+            });
             ranking.sites.push(candidates.sites.get(candidate));
         }
         rankings.push((ranking, 0));
@@ -188,14 +278,23 @@ fn minor_frequency(window: &Window, site: usize) -> f64 {
     count.min(total - count) as f64 / total as f64
 }
 
-fn common_sites(contig: &Contig, min_maf: f64, context: &Context) -> Result<(Window, Sites)> {
+fn common_sites(
+    contig: &Contig,
+    min_maf: f64,
+    visible: impl Fn(usize) -> bool + Sync,
+    context: &Context,
+) -> Result<(Window, Sites)> {
     let (rows, block): (_, Block) =
         contig.chunks.filter(contig.chunks.index(), context, |chunk, block| {
             let maf = |row: usize| {
                 block.calls.alleles.minor_count(row - chunk.rows.start) as f64
                     / contig.haplotypes() as f64
             };
-            chunk.rows.clone().filter(|&row| maf(row) > 0.0 && maf(row) >= min_maf).collect()
+            chunk
+                .rows
+                .clone()
+                .filter(|&row| maf(row) > 0.0 && maf(row) >= min_maf && visible(row))
+                .collect()
         })?;
     Ok((contig.window_of(&block, rows)?, block.sites))
 }

@@ -1,10 +1,9 @@
-//! Sets of tags to evaluate, from a selector or from a user's list.
+//! Tags named in a user's list.
 
 use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use super::Tags;
 use crate::{
     Context, Result,
     data::{Panel, Site, same_chromosome},
@@ -62,86 +61,70 @@ impl fmt::Display for TagName {
     }
 }
 
-/// Some sites of a panel, under a label.
-#[derive(Clone, Debug)]
-pub struct TagSet {
-    pub(super) label: String,
-    /// The contig and row of each, in order.
-    pub(super) sites: Vec<(usize, usize)>,
-}
-
-impl TagSet {
-    /// The tags that a selector chose.
-    pub fn new(label: &str, tags: &Tags) -> Self {
-        let mut sites: Vec<_> = tags.ranked.iter().map(|tag| (tag.contig, tag.row)).collect();
-        sites.sort_unstable();
-        Self { label: label.to_owned(), sites }
-    }
-
-    /// The panel's sites of these names. Names that it lacks are counted in a warning.
-    pub fn from_names(
-        label: &str,
-        names: &[TagName],
-        panel: &Panel,
-        context: &Context,
-    ) -> Result<Self> {
-        let (mut by_id, mut by_position) =
-            (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
-        for (index, name) in names.iter().enumerate() {
-            match name {
-                TagName::Id(id) => by_id.entry(id.to_ascii_lowercase()).or_default().push(index),
-                TagName::Position { position_bp, .. } => {
-                    by_position.entry(*position_bp).or_default().push(index)
-                }
+/// The contig and row of the panel's sites of these names, in the order of the names. Names that
+/// the panel lacks are counted in a warning.
+pub(super) fn find_tags(
+    names: &[TagName],
+    panel: &Panel,
+    context: &Context,
+) -> Result<Vec<(usize, usize)>> {
+    let (mut by_id, mut by_position) =
+        (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
+    for (index, name) in names.iter().enumerate() {
+        match name {
+            TagName::Id(id) => by_id.entry(id.to_ascii_lowercase()).or_default().push(index),
+            TagName::Position { position_bp, .. } => {
+                by_position.entry(*position_bp).or_default().push(index)
             }
         }
-        by_id.remove(".");
-        let fits = |name: &TagName, on: &str, site: Site| match name {
-            TagName::Id(_) => true,
-            TagName::Position { chrom, alleles, .. } => {
-                let has = |alleles: &[String; 2], allele: &str| {
-                    alleles.iter().any(|own| own.eq_ignore_ascii_case(allele))
-                };
-                same_chromosome(chrom, on)
-                    && alleles
-                        .as_ref()
-                        .is_none_or(|own| has(own, site.reference) && has(own, site.alternate))
-            }
-        };
-        let (mut sites, mut found) = (Vec::new(), vec![false; names.len()]);
-        for (index, contig) in panel.contigs().iter().enumerate() {
-            for chunk in contig.chunks.index() {
-                context.check()?;
-                for (row, site) in chunk.rows.clone().zip(contig.chunks.sites(chunk)?.iter()) {
-                    let ids = site
-                        .id
-                        .split(';')
-                        .filter(|_| !by_id.is_empty())
-                        .filter_map(|id| by_id.get(&id.to_ascii_lowercase()));
-                    for &name in ids.chain(by_position.get(&site.position_bp)).flatten() {
-                        if fits(&names[name], &contig.chrom, site) {
-                            found[name] = true;
-                            sites.push((index, row));
-                        }
+    }
+    by_id.remove(".");
+    let fits = |name: &TagName, on: &str, site: Site| match name {
+        TagName::Id(_) => true,
+        TagName::Position { chrom, alleles, .. } => {
+            let has = |alleles: &[String; 2], allele: &str| {
+                alleles.iter().any(|own| own.eq_ignore_ascii_case(allele))
+            };
+            same_chromosome(chrom, on)
+                && alleles
+                    .as_ref()
+                    .is_none_or(|own| has(own, site.reference) && has(own, site.alternate))
+        }
+    };
+    let (mut sites, mut found) = (Vec::new(), vec![false; names.len()]);
+    for (index, contig) in panel.contigs().iter().enumerate() {
+        for chunk in contig.chunks.index() {
+            context.check()?;
+            for (row, site) in chunk.rows.clone().zip(contig.chunks.sites(chunk)?.iter()) {
+                let ids = site
+                    .id
+                    .split(';')
+                    .filter(|_| !by_id.is_empty())
+                    .filter_map(|id| by_id.get(&id.to_ascii_lowercase()));
+                for &name in ids.chain(by_position.get(&site.position_bp)).flatten() {
+                    if fits(&names[name], &contig.chrom, site) {
+                        found[name] = true;
+                        sites.push((name, (index, row)));
                     }
                 }
             }
         }
-        sites.dedup();
-        let lacking: Vec<_> =
-            names.iter().zip(found).filter(|(_, found)| !found).map(|(name, _)| name).collect();
-        match lacking.first() {
-            None if names.is_empty() => bail!("the list of tags is empty"),
-            Some(first) if sites.is_empty() => {
-                bail!("the panel has none of the {} tags, such as {first}", names.len())
-            }
-            Some(first) => context.warn(format!(
-                "the panel lacks {} of the {} tags, such as {first}",
-                lacking.len(),
-                names.len()
-            )),
-            None => {}
-        }
-        Ok(Self { label: label.to_owned(), sites })
     }
+    let lacking: Vec<_> =
+        names.iter().zip(found).filter(|(_, found)| !found).map(|(name, _)| name).collect();
+    match lacking.first() {
+        None if names.is_empty() => bail!("the list of tags is empty"),
+        Some(first) if sites.is_empty() => {
+            bail!("the panel has none of the {} tags, such as {first}", names.len())
+        }
+        Some(first) => context.warn(format!(
+            "the panel lacks {} of the {} tags, such as {first}",
+            lacking.len(),
+            names.len()
+        )),
+        None => {}
+    }
+    sites.sort_unstable();
+    let mut seen = rustc_hash::FxHashSet::default();
+    Ok(sites.into_iter().map(|(_, site)| site).filter(|&site| seen.insert(site)).collect())
 }

@@ -4,11 +4,14 @@
 mod bad_input;
 mod copying_model;
 mod formats;
+mod genotype_files;
 mod matching;
 mod model_file;
+mod models;
 mod panels;
 mod prediction;
 mod real_haplotypes;
+mod selectors;
 mod support;
 mod tagging;
 mod vcf;

@@ -2,7 +2,7 @@
 
 use hapweave::{
     Context, Params, Registry, Result, io, jobs,
-    tagging::{Scores, TagName},
+    tagging::{Group, Point, TagName},
 };
 
 use crate::{
@@ -10,12 +10,8 @@ use crate::{
     vcf::{Vcf, alt_count},
 };
 
-/// The scores in each bin of frequency at the untyped sites of a set's held-out samples.
-fn scores(
-    set: &str,
-    tags: Option<&[TagName]>,
-    params: Params,
-) -> Result<Vec<(&'static str, Scores)>> {
+/// The scores at the untyped sites of a set's held-out samples.
+fn scores(set: &str, tags: Option<Vec<TagName>>, params: Params) -> Result<Point> {
     let (registry, context) = (Registry::new(), Context::new());
     let path = |name: &str| std::path::Path::new(set).join(name);
     let model = jobs::open(
@@ -27,20 +23,9 @@ fn scores(
         &context,
     )?;
     let truth = io::read_genotypes(&path("truth.vcf.gz"), None, &context)?;
-    let evaluation = jobs::evaluate(
-        &model,
-        Some(&truth),
-        tags,
-        &registry,
-        &params.with("score_tags", false),
-        &context,
-    )?;
-    Ok(evaluation
-        .rows
-        .into_iter()
-        .filter(|row| row.0 != "ldselect")
-        .map(|row| (row.2, row.3))
-        .collect())
+    let lists = tags.map(|tags| ("given".to_owned(), tags)).into_iter().collect();
+    let params = params.with("score_tags", false);
+    Ok(jobs::evaluate(&model, Some(&truth), lists, &registry, &params, &context)?.points.remove(0))
 }
 
 #[test]
@@ -50,10 +35,8 @@ fn seventy_five_tags_predict_the_encode_regions() -> Result<()> {
             return Ok(());
         };
         for (method, least) in [("entropy", 0.982), ("accuracy", 0.987)] {
-            let (_, all) =
-                scores(&set, None, Params::new().with("count", 75).with("method", method))?
-                    .pop()
-                    .unwrap();
+            let all = scores(&set, None, Params::new().with("count", 75).with("method", method))?
+                .scores(Group::ALL);
             assert!(
                 1.0 - all.misclassification() >= least,
                 "{region} {method}: {}",
@@ -84,12 +67,18 @@ fn prediction_keeps_up_with_the_best_peer() -> Result<()> {
         let typed = Vcf::read_gzip(format!("{set}/typed.vcf.gz"));
         let tags: Vec<_> =
             typed.records.iter().map(|record| TagName::from(&*record[..2].join(":"))).collect();
-        for (column, phased) in [true, false].into_iter().enumerate() {
-            let scores = scores(&set, Some(&tags), Params::new().with("phased", phased))?;
-            for (name, bin, peer, margin) in bins {
-                let r2 = scores.iter().find(|scores| scores.0 == *bin).unwrap().1.r2();
-                assert!(r2 >= peer[column] + margin[column], "{name} {bin}, phased {phased}: {r2}");
-            }
+        let point = scores(&set, Some(tags), Params::new())?;
+        for (name, bin, peer, margin) in bins {
+            let group = Group::DISJOINT
+                .into_iter()
+                .chain([Group::COMMON])
+                .find(|group| group.label() == *bin)
+                .unwrap();
+            let r2 = [point.phased(group).r2(), point.unphased(group).r2()];
+            assert!(
+                (0..2).all(|case| r2[case] >= peer[case] + margin[case]),
+                "{name} {bin}: {r2:?}"
+            );
         }
     }
     Ok(())
@@ -128,5 +117,25 @@ fn ldselect_picks_the_tags_of_an_independent_program() {
                 row[1]
             );
         }
+    }
+}
+
+#[test]
+fn the_encode_regions_rank_models_and_predictors_as_the_papers_do() {
+    for region in ["enr112", "enr131"] {
+        let Some(all) = real_data(&format!("haplotypes/hapmap_{region}_ceu/all.vcf.gz")) else {
+            return;
+        };
+        let folder = Folder::with([all]);
+        let table = folder.run("compare --panel all.vcf.gz");
+        let order: Vec<_> = rows(&table).iter().map(|row| row[0]).collect();
+        assert!(
+            matches!(order[..], ["ls-het", "ls-hom", "greedy2", _, _, "hmm2", "markov"]),
+            "{table}"
+        );
+
+        let table = folder.run("evaluate --panel all.vcf.gz --method ldselect --count 50 --splits 4 --set unphased=false");
+        let all = rows(&table).into_iter().find(|row| row[2] == "all").unwrap();
+        assert!(all[5].parse::<f64>().unwrap() > all[8].parse::<f64>().unwrap(), "{table}");
     }
 }

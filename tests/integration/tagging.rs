@@ -1,9 +1,10 @@
 //! The selectors against their definitions, and `evaluate` against sums made here.
 
-use hapweave::{Context, Params, Registry, Result, haplotype::Observed, jobs};
+use hapweave::{Context, Params, Registry, Result, jobs};
 use ndarray::Array2;
 
 use crate::{
+    models::every_haplotype,
     panels::{mosaic, panel},
     support::{Folder, example, rows},
     vcf::{Vcf, alt_count, numbers},
@@ -18,7 +19,7 @@ fn r_squared(x: &[f64], y: &[f64]) -> f64 {
     product(x, y).powi(2) / (product(x, x) * product(y, y))
 }
 
-fn picks(alleles: &Array2<i8>, params: Params) -> Result<Vec<(usize, f64)>> {
+pub fn picks(alleles: &Array2<i8>, params: Params) -> Result<Vec<(usize, f64)>> {
     let model = jobs::model(panel(alleles), &Registry::new(), &Params::new(), &Context::new())?;
     let tags = jobs::tag(&model, &Registry::new(), &params, &Context::new())?;
     Ok(tags.ranked.iter().map(|tag| (tag.row, tag.gain)).collect())
@@ -62,15 +63,10 @@ fn each_entropy_tag_has_the_greatest_exact_conditional_entropy() -> Result<()> {
     let entropy = |mut sites: Vec<usize>| -> f64 {
         sites.sort_unstable();
         sites.dedup();
-        let every = hapweave::data::BitMatrix::from_fn(sites.len(), 1 << sites.len(), |site, h| {
-            h >> site & 1 == 1
-        })
-        .unwrap();
-        let observed = Observed::complete(sites, every).unwrap();
         let logs = fitted
             .fitted(0, &context)
             .unwrap()
-            .log_likelihoods(&window, &observed, &context)
+            .log_likelihoods(&window, &every_haplotype(sites), &context)
             .unwrap();
         logs.iter().map(|ln| -ln.exp() * ln / std::f64::consts::LN_2).sum()
     };
@@ -107,7 +103,7 @@ fn accuracy_takes_one_tag_from_each_group_the_largest_first() -> Result<()> {
 fn any_prefix_is_the_tag_set_of_that_size() {
     let folder = Folder::with(["panel.vcf.gz", "chr20.map"].map(example));
     folder.run("fit --panel panel.vcf.gz --map chr20.map -o panel.hwm");
-    for method in ["accuracy", "entropy", "ldselect"] {
+    for method in ["accuracy", "entropy", "likelihood", "ldselect", "blocks", "even", "random"] {
         let tags = |count: usize| {
             folder.run(&format!("tag --panel panel.hwm --method {method} --count {count}"))
         };

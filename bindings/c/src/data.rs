@@ -76,7 +76,7 @@ impl hpw_sites {
     }
 }
 
-/// Reads a VCF or BCF file, plain or compressed.
+/// Reads a VCF, BCF, IMPUTE, SHAPEIT, HapMap, PLINK or Haploview file, plain or compressed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hpw_genotypes_read(
     path: *const c_char,

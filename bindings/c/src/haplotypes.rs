@@ -1,11 +1,11 @@
 //! Haplotype models, and the jobs that use them.
 
 use hapweave::{
-    Model, Parameters, Registry, Table,
+    Context, Model, Parameters, Registry, Result, Table,
     data::Panel,
     io::{self, Output, Spool, VariantWriter, WriteOptions},
     jobs::{self, Job},
-    prediction::{Dosages, Summary},
+    prediction::{self, Dosages, Summary},
     tagging::TagName,
 };
 use libc::c_char;
@@ -46,7 +46,7 @@ pub unsafe extern "C" fn hpw_model_fit(
     }
 }
 
-/// Opens a saved model, or reads a phased VCF or BCF file as a model that is fitted when a job first
+/// Opens a saved model, or reads a file of phased haplotypes as a model that is fitted when a job first
 /// needs it, with this call's seed. `map` and `params` are as in `hpw_model_fit`; if they differ from a
 /// saved model's, it is fitted again. A saved model is read as it is used, so its file must not be
 /// changed in place while the handle lives.
@@ -103,9 +103,109 @@ pub unsafe extern "C" fn hpw_model_free(model: *mut hpw_model) {
     unsafe { free(model) }
 }
 
+/// Runs a job whose result is one table.
+unsafe fn on_model(
+    model: *const hpw_model,
+    context: *const hpw_context,
+    out: *mut *mut hpw_result,
+    error: *mut *mut hpw_error,
+    job: impl FnOnce(&Model, &Context) -> Result<(&'static str, Table)>,
+) -> hpw_status {
+    // SAFETY: the header's contract covers every pointer.
+    unsafe {
+        create(out, error, || {
+            job(&required(model, "model")?.0, &context_from(context)?)
+                .map(|(name, table)| hpw_result::default().with_table(name, table))
+        })
+    }
+}
+
+/// Gives a copying model's recombination rates, in the table "rates": chrom, start, end, switches, rho_per_kb.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hpw_model_rates(
+    model: *const hpw_model,
+    context: *const hpw_context,
+    out: *mut *mut hpw_result,
+    error: *mut *mut hpw_error,
+) -> hpw_status {
+    // SAFETY: the header's contract covers every pointer.
+    unsafe {
+        on_model(model, context, out, error, |model, context| {
+            Ok(("rates", model.rates_table(context)?))
+        })
+    }
+}
+
+/// Gives the natural logarithm of the probability of each haplotype of the phased `targets`, in the
+/// table "likelihoods": sample, haplotype, sites, log_likelihood.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hpw_likelihood(
+    model: *const hpw_model,
+    targets: *const hpw_genotypes,
+    context: *const hpw_context,
+    out: *mut *mut hpw_result,
+    error: *mut *mut hpw_error,
+) -> hpw_status {
+    // SAFETY: the header's contract covers every pointer.
+    unsafe {
+        on_model(model, context, out, error, |model, context| {
+            Ok((
+                "likelihoods",
+                prediction::log_likelihoods(model, &required(targets, "targets")?.0, context)?,
+            ))
+        })
+    }
+}
+
+/// Draws the "count" of haplotypes that `params` gives, into the table "haplotypes": chrom, pos, id,
+/// ref, alt, then h1, h2 and so on, of 0 and 1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hpw_sample(
+    model: *const hpw_model,
+    params: *const c_char,
+    context: *const hpw_context,
+    out: *mut *mut hpw_result,
+    error: *mut *mut hpw_error,
+) -> hpw_status {
+    // SAFETY: the header's contract covers every pointer.
+    unsafe {
+        on_model(model, context, out, error, |model, context| {
+            Ok(("haplotypes", jobs::sample(model, &arguments::params(params)?, context)?))
+        })
+    }
+}
+
+/// Compares the "models" that `params` names, or all, on the panel and map of `model`. The result has
+/// the table "code_lengths", shortest first: model, bits, bits_se, excess, excess_se, pac_bits.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hpw_compare(
+    model: *const hpw_model,
+    params: *const c_char,
+    context: *const hpw_context,
+    out: *mut *mut hpw_result,
+    error: *mut *mut hpw_error,
+) -> hpw_status {
+    // SAFETY: the header's contract covers every pointer.
+    unsafe {
+        on_model(model, context, out, error, |model, context| {
+            Ok((
+                "code_lengths",
+                jobs::compare(
+                    model.panel(),
+                    &Registry::new(),
+                    &arguments::params(params)?,
+                    context,
+                )?
+                .table(),
+            ))
+        })
+    }
+}
+
 /// Ranks tag SNPs. `params` gives the "count", and may name the "method" and set its parameters.
 ///
-/// The result has the table "tags": rank, chrom, pos, id, ref, alt, maf, gain.
+/// The result has the table "tags": rank, chrom, pos, id, ref, alt, maf, gain; and "bins", which ldselect
+/// fills: rank, chrom, pos, id, ref, alt, role, r2.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hpw_tag(
     model: *const hpw_model,
@@ -123,7 +223,9 @@ pub unsafe extern "C" fn hpw_tag(
                 &arguments::params(params)?,
                 &context_from(context)?,
             )?;
-            Ok(hpw_result::default().with_table("tags", tags.table()))
+            Ok(hpw_result::default()
+                .with_table("tags", tags.table())
+                .with_table("bins", tags.bins_table()))
         })
     }
 }
@@ -196,15 +298,20 @@ pub unsafe extern "C" fn hpw_tags_read(
 
 /// Measures how well tags predict `truth` or, if that is NULL, samples held out of the panel.
 ///
-/// Each of the `tag_count` strings in `tags` is an id, "chrom:pos" or "chrom:pos:ref:alt". With none,
-/// `tags` may be NULL, and `params` chooses tags as in `hpw_tag`, which are scored beside ldSelect's.
-/// The result has the table "scores": method, tags, maf, sites, r2, captured, misclassification, brier.
+/// Each of the `tag_count` strings in `tags` is an id, "chrom:pos" or "chrom:pos:ref:alt". `lists` names
+/// the list that each belongs to, or is NULL for one list. With no tags, both may be NULL. `params` may
+/// name selectors in "method", and gives their "count" or "budgets". Unless `report_path` is NULL, an
+/// HTML report is written there.
+///
+/// The result has the tables "scores", "summary", "rare", "fisher" and "recommendation".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hpw_evaluate(
     model: *const hpw_model,
     truth: *const hpw_genotypes,
     tags: *const *const c_char,
+    lists: *const *const c_char,
     tag_count: usize,
+    report_path: *const c_char,
     params: *const c_char,
     context: *const hpw_context,
     out: *mut *mut hpw_result,
@@ -215,19 +322,39 @@ pub unsafe extern "C" fn hpw_evaluate(
         create(out, error, || {
             let (model, truth) =
                 (&required(model, "model")?.0, truth.as_ref().map(|truth| &truth.0));
-            let given = !slice(tags, tag_count, "tags")?.is_empty();
-            let tags: Option<Vec<_>> = texts(tags, tag_count, "tags")?
-                .filter(|_| given)
-                .map(|tags| tags.into_iter().map(TagName::from).collect());
-            let scores = jobs::evaluate(
+            let (registry, context) = (Registry::new(), context_from(context)?);
+            slice(tags, tag_count, "tags")?;
+            let (labels, mut lists) =
+                (texts(lists, tag_count, "lists")?, Vec::<(String, Vec<TagName>)>::new());
+            for (index, tag) in texts(tags, tag_count, "tags")?.into_iter().flatten().enumerate() {
+                let label = labels.as_ref().map_or("given", |labels| labels[index]);
+                match lists.iter_mut().find(|list| list.0 == label) {
+                    Some(list) => list.1.push(tag.into()),
+                    None => lists.push((label.to_owned(), vec![tag.into()])),
+                }
+            }
+            let report = optional_text(report_path, "report_path")?
+                .map(|path| Output::create(path.as_ref()))
+                .transpose()?;
+            let evaluation = jobs::evaluate(
                 model,
                 truth,
-                tags.as_deref(),
-                &Registry::new(),
+                lists,
+                &registry,
                 &arguments::params(params)?,
-                &context_from(context)?,
+                &context,
             )?;
-            Ok(hpw_result::default().with_table("scores", scores.table()))
+            if let Some(report) = report {
+                report.commit_with(
+                    jobs::evaluation_report(&evaluation, model, &registry, &context)?.as_bytes(),
+                )?;
+            }
+            Ok(evaluation
+                .tables()
+                .into_iter()
+                .fold(hpw_result::default(), |result, (name, table)| {
+                    result.with_table(name, table)
+                }))
         })
     }
 }

@@ -95,7 +95,11 @@ static void refuses_null_pointers(const hpw_model *model) {
     NULL_REFUSED(hpw_model_open(NULL, NULL, NULL, NULL, &other, &error));
     NULL_REFUSED(hpw_model_save(model, NULL, NULL, &error));
     NULL_REFUSED(hpw_predict(model, NULL, NULL, NULL, NULL, &result, &error));
-    NULL_REFUSED(hpw_evaluate(model, NULL, NULL, 3, NULL, NULL, &result, &error));
+    NULL_REFUSED(hpw_evaluate(model, NULL, NULL, NULL, 3, NULL, NULL, NULL, &result, &error));
+    NULL_REFUSED(hpw_compare(NULL, NULL, NULL, &result, &error));
+    NULL_REFUSED(hpw_model_rates(NULL, NULL, &result, &error));
+    NULL_REFUSED(hpw_likelihood(model, NULL, NULL, &result, &error));
+    NULL_REFUSED(hpw_sample(NULL, NULL, NULL, &result, &error));
     NULL_REFUSED(hpw_tags_read(NULL, &result, &error));
     NULL_REFUSED(hpw_methods(NULL, NULL, &error));
     NULL_REFUSED(hpw_result_table(NULL, NULL, &table, &error));
@@ -137,6 +141,31 @@ static void refuses_wrong_arguments(const hpw_model *model) {
     hpw_result_free(result);
 }
 
+static void has_shape(hpw_result *result, size_t rows, size_t columns) {
+    const hpw_table *table;
+    size_t shape[2];
+    OK(hpw_result_table(result, NULL, &table, &error));
+    OK(hpw_table_shape(table, &shape[0], &shape[1], &error));
+    HOLDS(shape[0] == rows && shape[1] == columns);
+    hpw_result_free(result);
+}
+
+static void queries_the_model(const hpw_model *model) {
+    hpw_matrix matrix = {alleles, HPW_INT8, SITES, HAPLOTYPES, 0, 0};
+    hpw_genotypes *targets;
+    hpw_result *result;
+    OK(hpw_compare(model, "{\"folds\": 3}", NULL, &result, &error));
+    has_shape(result, 7, 6);
+    OK(hpw_model_rates(model, NULL, &result, &error));
+    has_shape(result, SITES - 1, 5);
+    OK(hpw_sample(model, "{\"count\": 3}", NULL, &result, &error));
+    has_shape(result, SITES, 5 + 3);
+    OK(hpw_genotypes_from_matrix(&sites, NULL, &matrix, 1, NULL, &targets, &error));
+    OK(hpw_likelihood(model, targets, NULL, &result, &error));
+    has_shape(result, HAPLOTYPES, 4);
+    hpw_genotypes_free(targets);
+}
+
 static void count_progress(void *user_data, const char *stage, uint64_t done, uint64_t total) {
     *(int *)user_data += stage != NULL && (total == 0 || done <= total);
 }
@@ -170,7 +199,8 @@ static void runs_every_job(const char *panel, const char *typed, const char *fol
     OK(hpw_tags_read(in_folder(folder, "tags.tsv"), &names, &error));
     OK(hpw_result_table(names, "tags", &table, &error));
     OK(hpw_table_column_at(table, 0, &tags, &error));
-    OK(hpw_evaluate(model, NULL, tags.data, tags.rows, NULL, NULL, &result, &error));
+    OK(hpw_evaluate(model, NULL, tags.data, NULL, tags.rows, in_folder(folder, "report.html"), NULL,
+                    NULL, &result, &error));
     OK(hpw_result_table(result, "scores", &table, &error));
     OK(hpw_table_write(table, in_folder(folder, "scores.tsv"), &error));
     hpw_result_free(result);
@@ -194,6 +224,7 @@ int main(int argc, char **argv) {
     HOLDS(argc == 4 && hpw_abi_version() == HPW_ABI_VERSION && strchr(hpw_version(), '.'));
     hpw_model *model = small_model();
     reads_every_layout(model);
+    queries_the_model(model);
     refuses_null_pointers(model);
     refuses_wrong_arguments(model);
     hpw_model_free(model);

@@ -90,11 +90,12 @@ fn the_boundary_holds_and_gives_the_results_of_rust() -> Result<()> {
     let scores = jobs::evaluate(
         &model,
         None,
-        Some(&io::read_tags(&path("tags.tsv"))?),
+        vec![("given".to_owned(), io::read_tags(&path("tags.tsv"))?)],
         &registry,
         &params,
         &context,
     )?;
+    fs::write(path("report.html"), jobs::evaluation_report(&scores, &model, &registry, &context)?)?;
     TableWriter::create(&path("scores.tsv"))?.write(&scores.table())?;
     let mut writer = VariantWriter::create(
         &path("imputed.vcf"),
@@ -109,7 +110,7 @@ fn the_boundary_holds_and_gives_the_results_of_rust() -> Result<()> {
         &context,
     )?;
     writer.finish()?;
-    for name in ["tags.tsv", "scores.tsv", "imputed.vcf"] {
+    for name in ["tags.tsv", "scores.tsv", "report.html", "imputed.vcf"] {
         assert!(fs::read(by_c.path().join(name))? == fs::read(path(name))?, "{name} differs");
     }
     Ok(())

@@ -35,7 +35,7 @@ pub struct Cli {
 
 #[derive(Args)]
 pub struct PanelArgs {
-    /// Phased haplotypes in VCF or BCF, or a file written by `fit`
+    /// Phased haplotypes (VCF, BCF, IMPUTE, SHAPEIT or HapMap), or a file written by `fit`
     #[arg(long, value_name = "FILE")]
     pub panel: PathBuf,
 
@@ -43,7 +43,7 @@ pub struct PanelArgs {
     #[arg(long, value_name = "FILE")]
     pub map: Option<PathBuf>,
 
-    /// The haplotype model: ls-het (default) or ls-hom
+    /// The haplotype model: ls-het (default), ls-hom, markov, hmm2, daly, greedy1 or greedy2
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
 }
@@ -57,6 +57,52 @@ pub enum Command {
     Fit {
         #[command(flatten)]
         panel: PanelArgs,
+
+        /// Also write the fitted recombination rates here, as a table
+        #[arg(long, value_name = "FILE")]
+        rates: Option<PathBuf>,
+    },
+
+    /// Compare haplotype models by cross-validated code length
+    #[command(
+        after_help = "Example:\n  hapweave compare --panel panel.vcf.gz --models ls-het,daly"
+    )]
+    #[command(mut_arg("model", |model| model.hide(true).conflicts_with("models")))]
+    Compare {
+        #[command(flatten)]
+        panel: PanelArgs,
+
+        /// The models, with commas between them [default: all]
+        #[arg(long, value_name = "NAMES")]
+        models: Option<String>,
+
+        /// The number of folds [default: 6]
+        #[arg(long, value_name = "N")]
+        folds: Option<usize>,
+    },
+
+    /// Give the log-likelihood of each of the targets' haplotypes
+    #[command(
+        after_help = "Example:\n  hapweave likelihood --panel panel.hwm --targets phased.vcf.gz"
+    )]
+    Likelihood {
+        #[command(flatten)]
+        panel: PanelArgs,
+
+        /// Phased genotypes
+        #[arg(long, value_name = "FILE")]
+        targets: PathBuf,
+    },
+
+    /// Draw haplotypes from a model, as a table with a column for each
+    #[command(after_help = "Example:\n  hapweave sample --panel panel.hwm --count 10")]
+    Sample {
+        #[command(flatten)]
+        panel: PanelArgs,
+
+        /// The number of haplotypes
+        #[arg(long, value_name = "N")]
+        count: usize,
     },
 
     /// Rank tag SNPs, so that any prefix is a tag set
@@ -69,9 +115,13 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         count: usize,
 
-        /// The selector: accuracy (default), entropy or ldselect
+        /// The selector: accuracy (default), entropy, likelihood, redundancy, exhaustive, ldselect, blocks, even or random
         #[arg(long, value_name = "NAME")]
         method: Option<String>,
+
+        /// With ldselect, also write each bin here, with its alternative tags and each site's r2
+        #[arg(long, value_name = "FILE")]
+        bins: Option<PathBuf>,
     },
 
     /// Impute the panel's sites in targets that are typed at some of them
@@ -82,7 +132,7 @@ pub enum Command {
         #[command(flatten)]
         panel: PanelArgs,
 
-        /// Genotypes in VCF or BCF, phased or not
+        /// Genotypes, phased or not, in a panel's formats or in PLINK's or Haploview's
         #[arg(long, value_name = "FILE")]
         targets: PathBuf,
 
@@ -104,24 +154,42 @@ pub enum Command {
     },
 
     /// Measure how well tags predict held-out samples
-    #[command(after_help = "Example:\n  hapweave evaluate --panel panel.vcf.gz --count 100")]
+    #[command(
+        after_help = "Example:\n  hapweave evaluate --panel panel.vcf.gz --count 25,50,100 --folds 4 --report tags.html"
+    )]
     Evaluate {
         #[command(flatten)]
         panel: PanelArgs,
 
-        /// A list of tags, such as `tag` writes
-        #[arg(long, value_name = "FILE", required_unless_present = "count")]
-        tags: Option<PathBuf>,
+        /// A list of tags, such as `tag` writes; may be repeated
+        #[arg(long, value_name = "FILE", required_unless_present_any = ["count", "set"])]
+        tags: Vec<PathBuf>,
 
-        /// Choose this many tags, and as many by ldSelect; with --tags, use its first N
-        #[arg(long, value_name = "N")]
-        count: Option<usize>,
+        /// The number of tags, or several with commas between them; a list gives its first N
+        #[arg(long, value_name = "N", value_delimiter = ',')]
+        count: Vec<usize>,
 
-        /// The selector: accuracy (default), entropy or ldselect
-        #[arg(long, value_name = "NAME", conflicts_with = "tags")]
+        /// Selectors, with commas between them [default without --tags: accuracy,ldselect]
+        #[arg(long, value_name = "NAMES")]
         method: Option<String>,
 
-        /// Samples to score on, in VCF or BCF [default: a quarter of the panel's]
+        /// Hold out each of this many folds in turn
+        #[arg(long, value_name = "N", conflicts_with = "splits")]
+        folds: Option<usize>,
+
+        /// Hold out random samples this many times [default: 1]
+        #[arg(long, value_name = "N")]
+        splits: Option<usize>,
+
+        /// The table to write
+        #[arg(long, default_value = "scores", value_parser = ["scores", "summary", "rare", "fisher", "recommendation"])]
+        table: String,
+
+        /// Also write every table, with plots, as one HTML page
+        #[arg(long, value_name = "FILE")]
+        report: Option<PathBuf>,
+
+        /// Samples to score on [default: a quarter of the panel's]
         #[arg(long, value_name = "FILE")]
         truth: Option<PathBuf>,
     },

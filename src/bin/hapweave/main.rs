@@ -16,7 +16,7 @@ use hapweave::{
     data::Region,
     io::{self, Output, TableWriter, VariantWriter, WriteOptions},
     jobs::{self, Job},
-    prediction::{PredictOptions, SiteClass},
+    prediction::{self, PredictOptions, SiteClass},
 };
 use progress::{INTERRUPTED, Terminal};
 
@@ -50,8 +50,17 @@ fn main() -> ExitCode {
 /// The settings, with the flags that are short for one.
 fn params(cli: &Cli) -> Params {
     let flags: Vec<(&str, serde_json::Value)> = match &cli.command {
-        Command::Fit { panel } => vec![("model", panel.model.clone().into())],
-        Command::Tag { panel, count, method } => vec![
+        Command::Fit { panel, .. } | Command::Likelihood { panel, .. } => {
+            vec![("model", panel.model.clone().into())]
+        }
+        Command::Compare { panel, models, folds } => vec![
+            ("models", models.clone().or(panel.model.clone()).into()),
+            ("folds", (*folds).into()),
+        ],
+        Command::Sample { panel, count } => {
+            vec![("model", panel.model.clone().into()), ("count", (*count).into())]
+        }
+        Command::Tag { panel, count, method, .. } => vec![
             ("model", panel.model.clone().into()),
             ("count", (*count).into()),
             ("method", method.clone().into()),
@@ -62,11 +71,18 @@ fn params(cli: &Cli) -> Params {
             ("gp", gp.then_some(true).into()),
             ("hds", hds.then_some(true).into()),
         ],
-        Command::Evaluate { panel, count, method, .. } => vec![
-            ("model", panel.model.clone().into()),
-            ("count", (*count).into()),
-            ("method", method.clone().into()),
-        ],
+        Command::Evaluate { panel, count, method, folds, splits, table, report, .. } => {
+            let shows_tests = (report.is_some() || table == "fisher")
+                && cli.set.iter().all(|(key, _)| key != "fisher");
+            vec![
+                ("model", panel.model.clone().into()),
+                ("budgets", Some(count.clone()).filter(|count| !count.is_empty()).into()),
+                ("method", method.clone().into()),
+                ("folds", (*folds).into()),
+                ("splits", (*splits).into()),
+                ("fisher", shows_tests.then_some(true).into()),
+            ]
+        }
         Command::Methods => Vec::new(),
     };
     let settings = cli.set.iter().map(|(key, value)| (key.as_str(), value.clone()));
@@ -88,56 +104,123 @@ impl Run<'_> {
     fn command(&self, command: &Command) -> Result<()> {
         let Self { registry, context, .. } = self;
         match command {
-            Command::Fit { panel } => {
-                self.job_params(Job::Fit, &[])?;
+            Command::Fit { panel, rates } => self.fit(panel, rates.as_deref()),
+            Command::Compare { panel, .. } => {
                 self.protect_inputs(self.output, panel, &[])?;
-                let path = self.output.ok_or_else(|| {
-                    Error::usage("name the model file with -o, such as -o panel.hwm")
-                })?;
-                let output = Output::create(path)?;
-                let model = self.model(panel, None)?;
-                io::write_model(&model, output, context)?;
-                let sites: usize =
-                    model.panel().contigs().iter().map(|contig| contig.chunks.rows()).sum();
-                self.terminal.note(&format!(
-                    "saved {} for {} samples at {sites} sites",
-                    model.method().name(),
-                    model.panel().samples().len()
-                ));
-                Ok(())
-            }
-            Command::Tag { panel, .. } => {
-                let params = self.job_params(Job::Tag, &[])?;
-                self.protect_inputs(self.output, panel, &[])?;
+                self.params.reject_unknown(&Job::Compare.parameters(registry, &self.params)?)?;
                 self.print(|| {
-                    Ok(jobs::tag(&self.model(panel, None)?, registry, &params, context)?.table())
-                })
-            }
-            Command::Predict { panel, targets, site_report, .. } => {
-                self.predict(panel, targets, site_report.as_deref())
-            }
-            Command::Evaluate { panel, tags, truth, .. } => {
-                let params = self.job_params(Job::Evaluate, &[])?;
-                self.protect_inputs(self.output, panel, &[tags.as_deref(), truth.as_deref()])?;
-                self.print(|| {
-                    let tags = tags.as_deref().map(io::read_tags).transpose()?;
-                    let truth = truth
-                        .as_deref()
-                        .map(|path| io::read_genotypes(path, None, context))
-                        .transpose()?;
-                    Ok(jobs::evaluate(
-                        &self.model(panel, None)?,
-                        truth.as_ref(),
-                        tags.as_deref(),
+                    Ok(jobs::compare(
+                        self.open(panel, None, &Params::new())?.panel(),
                         registry,
-                        &params,
+                        &self.params,
                         context,
                     )?
                     .table())
                 })
             }
+            Command::Likelihood { panel, targets } => {
+                self.job_params(Job::Fit, &[])?;
+                self.protect_inputs(self.output, panel, &[Some(targets)])?;
+                self.print(|| {
+                    prediction::log_likelihoods(
+                        &self.model(panel, None)?,
+                        &io::read_genotypes(targets, None, context)?,
+                        context,
+                    )
+                })
+            }
+            Command::Sample { panel, .. } => {
+                let params = self.job_params(Job::Sample, &[])?;
+                self.protect_inputs(self.output, panel, &[])?;
+                self.print(|| jobs::sample(&self.model(panel, None)?, &params, context))
+            }
+            Command::Tag { panel, bins, .. } => self.tag(panel, bins.as_deref()),
+            Command::Predict { panel, targets, site_report, .. } => {
+                self.predict(panel, targets, site_report.as_deref())
+            }
+            Command::Evaluate { panel, tags, truth, table, report, .. } => {
+                self.evaluate(panel, tags, truth.as_deref(), table, report.as_deref())
+            }
             Command::Methods => self.print(|| Ok(jobs::methods(registry))),
         }
+    }
+
+    fn fit(&self, panel: &PanelArgs, rates: Option<&Path>) -> Result<()> {
+        self.job_params(Job::Fit, &[])?;
+        self.protect_inputs(self.output, panel, &[])?;
+        self.protect_inputs(rates, panel, &[self.output])?;
+        let path = self
+            .output
+            .ok_or_else(|| Error::usage("name the model file with -o, such as -o panel.hwm"))?;
+        let (output, rates) = (Output::create(path)?, rates.map(TableWriter::create).transpose()?);
+        let model = self.model(panel, None)?;
+        rates.map_or(Ok(()), |rates| rates.write(&model.rates_table(&self.context)?))?;
+        io::write_model(&model, output, &self.context)?;
+        let sites: usize = model.panel().contigs().iter().map(|contig| contig.chunks.rows()).sum();
+        self.terminal.note(&format!(
+            "saved {} for {} samples at {sites} sites",
+            model.method().name(),
+            model.panel().samples().len()
+        ));
+        Ok(())
+    }
+
+    fn tag(&self, panel: &PanelArgs, bins: Option<&Path>) -> Result<()> {
+        let params = self.job_params(Job::Tag, &[])?;
+        self.protect_inputs(self.output, panel, &[])?;
+        self.protect_inputs(bins, panel, &[self.output])?;
+        let bins = bins.map(TableWriter::create).transpose()?;
+        self.print(|| {
+            let tags =
+                jobs::tag(&self.model(panel, None)?, &self.registry, &params, &self.context)?;
+            match bins.map(|writer| (writer, tags.bins_table())) {
+                Some((_, table)) if table.rows() == 0 => {
+                    return Err(Error::usage("this method makes no bins; use --method ldselect"));
+                }
+                Some((writer, table)) => writer.write(&table)?,
+                None => {}
+            }
+            Ok(tags.table())
+        })
+    }
+
+    fn evaluate(
+        &self,
+        panel: &PanelArgs,
+        tags: &[PathBuf],
+        truth: Option<&Path>,
+        table: &str,
+        report: Option<&Path>,
+    ) -> Result<()> {
+        let Self { registry, context, .. } = self;
+        let params = self.job_params(Job::Evaluate, &[])?;
+        let inputs: Vec<_> = tags.iter().map(|path| Some(path.as_path())).chain([truth]).collect();
+        self.protect_inputs(self.output, panel, &inputs)?;
+        self.protect_inputs(report, panel, &[&inputs[..], &[self.output]].concat())?;
+        let report = report.map(Output::create).transpose()?;
+        self.print(|| {
+            let lists = tags
+                .iter()
+                .map(|path| Ok((path.display().to_string(), io::read_tags(path)?)))
+                .collect::<Result<_>>()?;
+            let truth = truth.map(|path| io::read_genotypes(path, None, context)).transpose()?;
+            let model = self.model(panel, None)?;
+            let evaluation =
+                jobs::evaluate(&model, truth.as_ref(), lists, registry, &params, context)?;
+            if let Some(report) = report {
+                report.commit_with(
+                    jobs::evaluation_report(&evaluation, &model, registry, context)?.as_bytes(),
+                )?;
+            }
+            for advice in evaluation.recommendations() {
+                let caveat = if advice.is_largest { ", the most that were tried" } else { "" };
+                self.terminal.note(&format!(
+                    "{}: {} tags are recommended{caveat}",
+                    advice.method, advice.tags
+                ));
+            }
+            Ok(evaluation.tables().into_iter().find(|named| named.0 == table).unwrap_or_default().1)
+        })
     }
 
     fn predict(&self, panel: &PanelArgs, targets: &Path, report: Option<&Path>) -> Result<()> {
@@ -214,10 +297,16 @@ impl Run<'_> {
     }
 
     fn model(&self, args: &PanelArgs, only: Option<&str>) -> Result<Model> {
-        let Self { registry, context, .. } = self;
-        let params = self.params.only(&Job::Fit.parameters(registry, &self.params)?);
-        let map = args.map.as_deref().map(|path| io::read_map(path, context)).transpose()?;
-        jobs::open(&args.panel, map.as_ref(), only, registry, &params, context)
+        self.open(
+            args,
+            only,
+            &self.params.only(&Job::Fit.parameters(&self.registry, &self.params)?),
+        )
+    }
+
+    fn open(&self, args: &PanelArgs, only: Option<&str>, params: &Params) -> Result<Model> {
+        let map = args.map.as_deref().map(|path| io::read_map(path, &self.context)).transpose()?;
+        jobs::open(&args.panel, map.as_ref(), only, &self.registry, params, &self.context)
     }
 
     /// Writes the table that `make` makes: lined up on a terminal, and otherwise as a file.

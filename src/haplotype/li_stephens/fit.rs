@@ -10,15 +10,14 @@
 //! - A large panel is sampled, and the rates are carried over to its full size in proportion
 //!   to 1/templates.
 
-use rand::seq::SliceRandom;
-
 use super::{
     LiStephens,
     kernel::{self, Chain, MIN_MISMATCH, Scratch, Weights},
 };
 use crate::{
     Context, Result,
-    data::{BitMatrix, Contig, Curve, Row, bit, set_bit},
+    data::{BitMatrix, Contig, Curve, Window},
+    haplotype::Subsample,
     params::{parameters, require_within},
 };
 
@@ -31,6 +30,8 @@ parameters! {
         fit_queries: usize = 128,
         /// The most EM iterations.
         iterations: usize = 20,
+        /// Let the baseline rate change after this many variable sites, as the paper does every 100; 0 keeps one.
+        baseline_sites: usize = 0,
     }
 }
 
@@ -68,17 +69,23 @@ pub(super) fn fit(
     let queries = options.fit_queries.min(templates);
     let start = LiStephens::unfitted(templates);
     let mut rates = Rates {
-        ln_baseline: libm::log(start.rho.mean_slope()),
+        ln_baselines: vec![libm::log(start.rho.mean_slope())],
+        stretch: sample.lengths_cm.len(),
         ln_factors: vec![0.0; sample.lengths_cm.len()],
         mismatch: start.mismatch,
     };
     context.stage("fitting", 0);
     rates.improve(&sample, queries.min(WARM_UP_QUERIES), false, options.iterations, context)?;
+    if options.baseline_sites > 0 {
+        rates.stretch = options.baseline_sites;
+        rates.ln_baselines =
+            vec![rates.ln_baselines[0]; sample.lengths_cm.len().div_ceil(rates.stretch)];
+    }
     rates.improve(&sample, queries, heterogeneous, options.iterations, context)?;
 
     let shrink = templates as f64 / contig.haplotypes() as f64;
-    let mut rho = Curve::line(shrink * libm::exp(rates.ln_baseline));
-    if heterogeneous {
+    let mut rho = Curve::line(shrink * libm::exp(rates.ln_baselines[0]));
+    if heterogeneous || rates.ln_baselines.len() > 1 {
         rho = Curve::default();
         for (&position_cm, place) in sample.positions_cm.iter().zip(rates.places(&sample)) {
             let in_order = rho.push(position_cm, shrink * place);
@@ -100,60 +107,18 @@ struct Sample {
 
 impl Sample {
     fn draw(contig: &Contig, templates: usize, context: &Context) -> Result<Self> {
-        let mut chosen: Vec<_> = (0..contig.haplotypes()).collect();
-        chosen.shuffle(&mut context.random("fit", 0));
-        chosen.truncate(templates);
-        let mut places = vec![None; contig.haplotypes()];
-        (0..).zip(&chosen).for_each(|(place, &haplotype)| places[haplotype] = Some(place));
-
-        let stride = chosen.len().div_ceil(64);
-        let parts = context.map_each(contig.chunks.index(), |chunk| {
-            let block = contig.chunks.block(chunk)?;
-            let (mut positions_cm, mut words) = (Vec::new(), Vec::new());
-            let mut row = vec![0; stride];
-            for (site, &position_bp) in block.sites.positions_bp().iter().enumerate() {
-                // Which allele is which does not matter here, so a sparse row stays as it is.
-                row.fill(0);
-                match block.calls.alleles.row(site) {
-                    Row::Sparse(carriers) => {
-                        let sampled =
-                            carriers.iter().filter_map(|&carrier| places[carrier as usize]);
-                        sampled.for_each(|place| set_bit(&mut row, place, true));
-                    }
-                    Row::Dense(all) => {
-                        (0..)
-                            .zip(&chosen)
-                            .for_each(|(place, &h)| set_bit(&mut row, place, bit(all, h)));
-                    }
-                }
-                let count: u32 = row.iter().map(|word| word.count_ones()).sum();
-                if (1..chosen.len()).contains(&(count as usize)) {
-                    positions_cm.push(contig.position_cm(position_bp));
-                    words.extend_from_slice(&row);
-                }
-            }
-            Ok((positions_cm, words))
-        })?;
-
-        let positions_cm: Vec<f64> = parts.iter().flat_map(|part| &part.0).copied().collect();
-        let mut alleles = BitMatrix::zeros(positions_cm.len(), chosen.len())?;
-        for (site, row) in parts.iter().flat_map(|part| part.1.chunks(stride)).enumerate() {
-            alleles.row_mut(site).copy_from_slice(row);
-        }
-        let owners = contig.owners();
-        Ok(Self {
-            owners: chosen.iter().map(|&haplotype| owners[haplotype]).collect(),
-            alleles,
-            lengths_cm: positions_cm.windows(2).map(|pair| (pair[1] - pair[0]).max(1e-9)).collect(),
-            positions_cm,
-            sites: contig.chunks.rows(),
-        })
+        let Subsample { owners, window: Window { positions_cm, alleles, .. } } =
+            Subsample::draw(contig, templates, true, context)?;
+        let lengths_cm =
+            positions_cm.windows(2).map(|pair| (pair[1] - pair[0]).max(1e-9)).collect();
+        Ok(Self { owners, alleles, positions_cm, lengths_cm, sites: contig.chunks.rows() })
     }
 }
 
 struct Rates {
-    /// `ln γ`, in switches per cM.
-    ln_baseline: f64,
+    /// `ln γ`, in switches per cM, of each stretch of intervals.
+    ln_baselines: Vec<f64>,
+    stretch: usize,
     /// `ln λ` of each interval.
     ln_factors: Vec<f64>,
     mismatch: f64,
@@ -168,7 +133,8 @@ struct Expected {
 
 impl Rates {
     fn rho(&self, sample: &Sample, interval: usize) -> f64 {
-        libm::exp(self.ln_baseline + self.ln_factors[interval]) * sample.lengths_cm[interval]
+        libm::exp(self.ln_baselines[interval / self.stretch] + self.ln_factors[interval])
+            * sample.lengths_cm[interval]
     }
 
     /// The expected switches from the first site to each site.
@@ -196,7 +162,9 @@ impl Rates {
             let objective = expected.log_likelihood - penalty;
             self.mismatch =
                 (expected.mismatches / (queries * sample.sites) as f64).clamp(MIN_MISMATCH, 0.25);
-            self.maximise(sample, &expected.switches, queries as f64, heterogeneous);
+            for (stretch, switches) in expected.switches.chunks(self.stretch).enumerate() {
+                self.maximise(sample, stretch, switches, queries as f64, heterogeneous);
+            }
             let settled =
                 objectives.last().is_some_and(|last| objective - last < TOLERANCE * last.abs());
             objectives.push(objective);
@@ -260,9 +228,18 @@ impl Rates {
         Ok(total)
     }
 
-    /// Newton's method on `ln γ` and every `ln λ` at once. The objective is concave in them.
-    fn maximise(&mut self, sample: &Sample, switches: &[f32], queries: f64, heterogeneous: bool) {
-        let mean_length_cm = sample.lengths_cm.iter().sum::<f64>() / switches.len() as f64;
+    /// Newton's method on one stretch's `ln γ` and every `ln λ` at once. The objective is concave in them.
+    fn maximise(
+        &mut self,
+        sample: &Sample,
+        stretch: usize,
+        switches: &[f32],
+        queries: f64,
+        heterogeneous: bool,
+    ) {
+        let intervals = stretch * self.stretch..stretch * self.stretch + switches.len();
+        let mean_length_cm =
+            sample.lengths_cm[intervals.clone()].iter().sum::<f64>() / switches.len() as f64;
         let bound = |rho: f64| libm::log(rho / mean_length_cm);
         for _ in 0..20 {
             let slope_and_curvature = |(interval, &switched): (usize, &f32)| {
@@ -275,21 +252,26 @@ impl Rates {
                     stayed + switched * ratio * (ratio + rho - 1.0).max(0.0),
                 )
             };
-            let terms: Vec<_> = switches.iter().enumerate().map(slope_and_curvature).collect();
+            let terms: Vec<_> = intervals.clone().zip(switches).map(slope_and_curvature).collect();
             let give = |curvature: f64| {
                 if heterogeneous { 1.0 / (curvature + PRIOR_PRECISION) } else { 1.0 }
             };
             let (mut pull, mut stiffness) = (0.0, f64::MIN_POSITIVE);
-            for (&(slope, curvature), ln_factor) in terms.iter().zip(&self.ln_factors) {
+            for (&(slope, curvature), ln_factor) in
+                terms.iter().zip(&self.ln_factors[intervals.clone()])
+            {
                 pull += (slope + curvature * ln_factor) * give(curvature);
                 stiffness += curvature * give(curvature);
             }
-            let moved = self.ln_baseline + (pull / stiffness).clamp(-1.0, 1.0);
-            let shift = moved.clamp(bound(RHO_BOUNDS.0), bound(RHO_BOUNDS.1)) - self.ln_baseline;
-            self.ln_baseline += shift;
+            let moved = self.ln_baselines[stretch] + (pull / stiffness).clamp(-1.0, 1.0);
+            let shift =
+                moved.clamp(bound(RHO_BOUNDS.0), bound(RHO_BOUNDS.1)) - self.ln_baselines[stretch];
+            self.ln_baselines[stretch] += shift;
             let mut largest = shift.abs();
             if heterogeneous {
-                for (&(slope, curvature), ln_factor) in terms.iter().zip(&mut self.ln_factors) {
+                for (&(slope, curvature), ln_factor) in
+                    terms.iter().zip(&mut self.ln_factors[intervals.clone()])
+                {
                     let step = (slope - curvature * shift - PRIOR_PRECISION * *ln_factor)
                         * give(curvature);
                     *ln_factor += step.clamp(-1.0, 1.0);
@@ -300,5 +282,43 @@ impl Rates {
                 break;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+
+    #[test]
+    fn em_never_lowers_its_objective() -> Result<()> {
+        for (seed, heterogeneous, stretch) in
+            [(0, false, 299), (1, true, 299), (2, false, 100), (3, true, 100)]
+        {
+            let context = Context::new().with_seed(seed);
+            let mut random = context.random("test", 0);
+            let founders = BitMatrix::from_fn(300, 6, |_, _| random.random())?;
+            let alleles = BitMatrix::from_fn(300, 40, |site, h| {
+                founders.get(site, (h + (site + 7 * h) / 60 * h) % 6) ^ random.random_bool(0.01)
+            })?;
+            let positions_cm = (0..300).map(|site| 0.001 * f64::from(site)).collect();
+            let sample = Sample {
+                owners: (0..40).collect(),
+                alleles,
+                positions_cm,
+                lengths_cm: vec![0.001; 299],
+                sites: 300,
+            };
+            let mut rates = Rates {
+                ln_baselines: vec![6.0; 299_usize.div_ceil(stretch)],
+                stretch,
+                ln_factors: vec![0.0; 299],
+                mismatch: 0.1,
+            };
+            let objectives = rates.improve(&sample, 40, heterogeneous, 20, &context)?;
+            assert!(objectives.len() > 3 && objectives.is_sorted(), "{objectives:?}");
+        }
+        Ok(())
     }
 }

@@ -19,7 +19,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, dispatch, f32x16, mask32x16, prelude::*};
 
-use crate::data::BitMatrix;
+use crate::{data::BitMatrix, stats::Product};
 
 const SCALE: f32 = 4_294_967_296.0;
 
@@ -167,7 +167,7 @@ impl Chain<'_> {
     /// The natural logarithm of the probability of the observations.
     pub fn log_likelihood(&self, scratch: &mut Scratch) -> f64 {
         let mut forward = Cursor::new(&mut scratch.rolling, self.weights);
-        let mut likelihood = Likelihood::default();
+        let mut likelihood = Product::default();
         for site in 0..self.emissions.len() {
             forward.advance(self, site, site);
             likelihood.multiply(f64::from(forward.sum / SCALE));
@@ -210,7 +210,7 @@ impl Chain<'_> {
         }
         kept_sums.resize(span, 0.0);
         let mut forward = Cursor::new(rolling, self.weights);
-        let mut likelihood = Likelihood::default();
+        let mut likelihood = Product::default();
         let mut passed = 0;
         let saved = checkpoints.chunks(groups).zip(&*checkpoint_sums).rev();
         for (start, (checkpoint, &sum)) in gaps.clone().step_by(span).zip(saved) {
@@ -303,32 +303,6 @@ fn step<S: Simd>(
         }
     }
     total(sums)
-}
-
-/// A product of many small factors, which takes a logarithm only when it must.
-pub(super) struct Likelihood {
-    product: f64,
-    logarithm: f64,
-}
-
-impl Default for Likelihood {
-    fn default() -> Self {
-        Self { product: 1.0, logarithm: 0.0 }
-    }
-}
-
-impl Likelihood {
-    #[inline]
-    pub fn multiply(&mut self, factor: f64) {
-        self.product *= factor;
-        if self.product < 1e-200 {
-            *self = Self { product: 1.0, logarithm: self.ln() };
-        }
-    }
-
-    pub fn ln(&self) -> f64 {
-        self.logarithm + libm::log(self.product)
-    }
 }
 
 /// What the sites on the left and on the right of a gap say about the state inside it.

@@ -10,6 +10,7 @@ mod fit;
 mod impute;
 pub mod kernel;
 mod merge;
+mod pac;
 mod pairs;
 mod phase;
 mod refine;
@@ -27,7 +28,7 @@ use kernel::{Chain, Group, MIN_MISMATCH, Scratch};
 use merge::{Merged, States};
 use track::Track;
 
-use super::{HaplotypeMethod, HaplotypeModel, ImputeOptions, Imputer, Observed};
+use super::{HaplotypeMethod, HaplotypeModel, ImputeOptions, Imputer, Observed, draw_haplotypes};
 use crate::{
     Context, Error, Parameter, Parameters, Params, Random, Result,
     data::{BitMatrix, Contig, Curve, Window, damaged, ones},
@@ -112,7 +113,8 @@ impl LiStephens {
         Self { rho: Curve::line(STARTING_RHO_PER_CM / templates.max(100) as f64), mismatch: 0.002 }
     }
 
-    fn places(&self, positions_cm: impl Iterator<Item = f64>) -> Vec<f64> {
+    /// The expected number of switches from some origin up to each of these places.
+    pub fn places(&self, positions_cm: impl Iterator<Item = f64>) -> Vec<f64> {
         positions_cm.map(|position| self.rho.at(position)).collect()
     }
 
@@ -287,8 +289,7 @@ impl HaplotypeModel for LiStephens {
         let places = self.places(window.positions_cm.iter().copied());
         let templates = window.alleles.transposed()?;
         let waiting_time = |random: &mut Random| -libm::log1p(-random.random::<f64>());
-        let drawn = context.map(count, |haplotype| {
-            let random = &mut context.random("sample", haplotype as u64);
+        draw_haplotypes(count, context, |random| {
             let (mut template, mut next_switch) = (0, f64::NEG_INFINITY);
             BitMatrix::from_fn(1, places.len(), |_, site| {
                 if places[site] > next_switch {
@@ -297,10 +298,11 @@ impl HaplotypeModel for LiStephens {
                 }
                 templates.get(template, site) ^ (mutations && random.random_bool(self.mismatch))
             })
-        })?;
-        let mut haplotypes = BitMatrix::zeros(count, places.len())?;
-        (0..count).for_each(|index| haplotypes.row_mut(index).copy_from_slice(drawn[index].row(0)));
-        haplotypes.transposed()
+        })
+    }
+
+    fn as_li_stephens(&self) -> Option<&Self> {
+        Some(self)
     }
 
     fn imputer(

@@ -10,12 +10,13 @@ use rand::RngExt;
 
 use super::{
     LiStephens,
-    kernel::{self, Group, Likelihood, quarter_mask, values, values_mut},
+    kernel::{self, Group, quarter_mask, values, values_mut},
 };
 use crate::{
     Context, Error, Random, Result,
     data::{Window, bit},
     haplotype::Observed,
+    stats::{Product, draw_index},
 };
 
 /// Two switches and two mismatches can meet in one state, so this is larger than the haploid scale.
@@ -151,12 +152,12 @@ impl PairState {
 
     /// Draws a pair of slots in proportion to this state.
     pub fn draw(&self, random: &mut Random) -> [usize; 2] {
-        let first = draw_index(values(&self.row_sums).iter().copied(), self.total, random);
+        let first = draw_index(values(&self.row_sums).iter().copied(), self.total, random.random());
         [first, self.draw_second(first, random)]
     }
 
     fn draw_second(&self, first: usize, random: &mut Random) -> usize {
-        draw_index(self.row(first).iter().copied(), values(&self.row_sums)[first], random)
+        draw_index(self.row(first).iter().copied(), values(&self.row_sums)[first], random.random())
     }
 
     /// Draws the pair at this state's site, given the pair one `step` later.
@@ -175,34 +176,20 @@ impl PairState {
             column_sum * arrives(first) * stays(second),
             self.total * arrives(first) * arrives(second),
         ];
-        match draw_index(ways.into_iter(), ways.iter().sum(), random) {
+        match draw_index(ways.into_iter(), ways.iter().sum(), random.random()) {
             0 => [first, second],
             1 => [first, self.draw_second(first, random)],
             2 => [
                 draw_index(
                     (0..self.slots()).map(|slot| self.row(slot)[second]),
                     column_sum,
-                    random,
+                    random.random(),
                 ),
                 second,
             ],
             _ => self.draw(random),
         }
     }
-}
-
-/// Draws an index of positive weight. `total` is the sum of the weights, up to rounding.
-pub fn draw_index(weights: impl Iterator<Item = f32>, total: f32, random: &mut Random) -> usize {
-    let mut remaining = random.random::<f32>() * total;
-    let mut drawn = 0;
-    for (index, weight) in weights.enumerate().filter(|&(_, weight)| weight > 0.0) {
-        drawn = index;
-        remaining -= weight;
-        if remaining < 0.0 {
-            break;
-        }
-    }
-    drawn
 }
 
 /// See [`LiStephens::genotype_posteriors`].
@@ -260,7 +247,7 @@ pub fn exact_posteriors(
             state = advance(&state, site, site + 1, call(site));
         }
 
-        let (mut likelihood, mut posteriors) = (Likelihood::default(), Vec::with_capacity(sites));
+        let (mut likelihood, mut posteriors) = (Product::default(), Vec::with_capacity(sites));
         state = PairState::start(slots);
         for (site, right) in from_right.iter().enumerate() {
             let left = advance(&state, site, site, [None; 2]);

@@ -7,16 +7,18 @@
 
 use std::ops::Range;
 
+use rand::RngExt;
+
 use super::{
     kernel::{self, Gap, Group, Message},
     merge::States,
-    pairs::draw_index,
     phase::{Phasing, Sample},
     track::Track,
 };
 use crate::{
     Random,
     data::{bit, ones, set_bit},
+    stats::draw_index,
 };
 
 /// The backward messages of two haplotypes, for each gap.
@@ -91,7 +93,7 @@ impl Refiner<'_> {
                 let way = draw_index(
                     ways.as_flattened().iter().map(|way| (way / total) as f32),
                     1.0,
-                    random,
+                    random.random(),
                 );
                 crossed ^= way >= 2;
                 set_bit(phasing, site, way % 2 == 1);

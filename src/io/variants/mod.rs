@@ -14,5 +14,5 @@ mod vcf_read;
 mod vcf_write;
 mod writer;
 
-pub(super) use reader::read;
+pub(super) use reader::{Parsed, read};
 pub use writer::{VariantWriter, WriteOptions};

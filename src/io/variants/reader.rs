@@ -189,14 +189,16 @@ impl Source for Reader<'_> {
 }
 
 /// What one thread makes of one run of records.
-pub(super) struct Parsed<'a> {
+pub struct Parsed<'a> {
     samples: &'a [String],
     only: Option<&'a str>,
-    blocks: Vec<(String, Block)>,
+    pub blocks: Vec<(String, Block)>,
     /// The calls of the current record.
     pub record: Record,
     /// The lines or records begun.
     pub passed: u64,
+    /// The sites that were skipped for having no place or no allele.
+    pub unplaced: u64,
     kept: u64,
     phase_sets: u64,
     /// The first chromosome that was not wanted.
@@ -205,7 +207,7 @@ pub(super) struct Parsed<'a> {
 }
 
 impl<'a> Parsed<'a> {
-    fn new(samples: &'a [String], only: Option<&'a str>) -> Self {
+    pub fn new(samples: &'a [String], only: Option<&'a str>) -> Self {
         let record = Record::new(samples.len());
         Self {
             samples,
@@ -213,6 +215,7 @@ impl<'a> Parsed<'a> {
             blocks: Vec::new(),
             record,
             passed: 0,
+            unplaced: 0,
             kept: 0,
             phase_sets: 0,
             skipped: None,

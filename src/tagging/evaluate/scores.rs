@@ -14,15 +14,19 @@ pub struct Scores {
     alleles: usize,
     wrong: usize,
     squared_error: f64,
+    right_genotypes: usize,
 }
 
 impl Scores {
     /// The scores of one site, from each sample's true and predicted minor alleles, one pair a haplotype.
-    pub(super) fn of_site<'a>(samples: impl Iterator<Item = &'a [(bool, f32)]>) -> Self {
+    /// With them go the numbers of alleles, true minor ones, predicted minor ones, and those that are both.
+    pub(super) fn of_site<'a>(
+        samples: impl Iterator<Item = &'a [(bool, f32)]>,
+    ) -> (Self, [usize; 4]) {
         let mut scores = Self::default();
         let (mut carriers, mut called, mut both) = (0, 0, 0);
         for haplotypes in samples {
-            let (mut count, mut dosage) = (0.0, 0.0);
+            let (mut count, mut dosage, surplus) = (0.0, 0.0, called as isize - carriers as isize);
             for &(truth, probability) in haplotypes {
                 let (call, miss) = (probability > 0.5, f64::from(probability) - f64::from(truth));
                 scores.alleles += 1;
@@ -35,12 +39,13 @@ impl Scores {
                 dosage += f64::from(probability);
             }
             scores.dosages.add(count, dosage);
+            scores.right_genotypes += usize::from(called as isize - carriers as isize == surplus);
         }
         let r2 = Moments::of_bits(scores.alleles, carriers, called, both).r_squared();
         scores.sites = usize::from(scores.alleles > 0);
         scores.captured =
             scores.sites * usize::from(scores.wrong == 0 || r2.is_some_and(|r2| r2 > CAPTURED_R2));
-        scores
+        (scores, [scores.alleles, carriers, called, both])
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
@@ -49,6 +54,7 @@ impl Scores {
         self.dosages.merge(&other.dosages);
         self.alleles += other.alleles;
         self.wrong += other.wrong;
+        self.right_genotypes += other.right_genotypes;
         self.squared_error += other.squared_error;
     }
 
@@ -71,6 +77,11 @@ impl Scores {
     /// The share of alleles where the likelier one is wrong.
     pub fn misclassification(&self) -> f64 {
         self.wrong as f64 / self.alleles as f64
+    }
+
+    /// The share of genotypes that the likelier alleles get right.
+    pub fn correct_genotypes(&self) -> f64 {
+        self.right_genotypes as f64 / self.dosages.count()
     }
 
     /// The mean over alleles of the square of the probability given to the wrong one.

@@ -1,0 +1,186 @@
+//! The greedy models of Nicolas, Sun and Li (2006), which ignore the order of sites.
+//!
+//! Sites are added one at a time, each the one that is least certain given its best one or two
+//! parents among those already in. The result is a directed graph, and its order is the tag order.
+//! The paper only ever conditions on a prefix of that order. To condition on any sites, this uses
+//! belief propagation, which is exact with one parent and approximate with two.
+
+mod fit;
+mod propagate;
+
+use std::ops::Range;
+
+use ndarray::Array2;
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+pub use fit::GreedyOptions;
+use propagate::Network;
+
+use super::{HaplotypeMethod, HaplotypeModel, Observed, draw_haplotypes, lanes};
+use crate::{
+    Context, Parameter, Parameters, Params, Result,
+    data::{BitMatrix, Contig, Window, damaged},
+};
+
+/// The method behind `greedy1` and `greedy2`.
+pub struct GreedyMethod {
+    /// Whether a site has two parents or one.
+    pub two_parents: bool,
+}
+
+impl HaplotypeMethod for GreedyMethod {
+    fn name(&self) -> &str {
+        if self.two_parents { "greedy2" } else { "greedy1" }
+    }
+
+    fn summary(&self) -> &str {
+        if self.two_parents {
+            "each site depends on its two most informative predecessors"
+        } else {
+            "each site depends on its most informative predecessor"
+        }
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        GreedyOptions::describe()
+    }
+
+    fn revision(&self) -> u32 {
+        1
+    }
+
+    fn fit(
+        &self,
+        contig: &Contig,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Box<dyn HaplotypeModel>> {
+        Ok(Box::new(Greedy::new(fit::fit(contig, self.two_parents, &params.parse()?, context)?)?))
+    }
+
+    fn load(&self, state: &[u8], _revision: u32) -> Result<Box<dyn HaplotypeModel>> {
+        Ok(Box::new(Greedy::new(postcard::from_bytes(state).map_err(damaged)?)?))
+    }
+}
+
+/// One site. This is also its saved form, in revision 1.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Node {
+    row: usize,
+    /// Places earlier in the order.
+    parents: [Option<usize>; 2],
+    /// The probability of ALT, by the first parent's allele plus twice the second's.
+    alt: [f32; 4],
+    /// The entropy given the parents.
+    bits: f32,
+}
+
+struct Greedy {
+    /// In the order in which they were added.
+    nodes: Vec<Node>,
+    /// The place in that order of each row.
+    places: Vec<usize>,
+}
+
+impl Greedy {
+    fn new(nodes: Vec<Node>) -> Result<Self> {
+        let mut places = vec![usize::MAX; nodes.len()];
+        for (place, node) in nodes.iter().enumerate() {
+            let valid = node.parents.iter().flatten().all(|&parent| parent < place)
+                && node.alt.iter().all(|&p| 0.0 < p && p < 1.0);
+            match places.get_mut(node.row).filter(|slot| valid && **slot == usize::MAX) {
+                Some(slot) => *slot = place,
+                None => return Err(damaged("the graph is inconsistent")),
+            }
+        }
+        Ok(Self { nodes, places })
+    }
+
+    /// The part of the graph that these sites of a window descend from, with their nodes in it.
+    fn network(
+        &self,
+        window: &Window,
+        sites: impl Iterator<Item = usize>,
+    ) -> Result<(Network, Vec<usize>)> {
+        let rows: Vec<_> = sites.map(|site| window.rows[site]).collect();
+        lanes::check_rows(&rows, self.nodes.len())?;
+        Ok(Network::of_ancestors(&self.nodes, rows.iter().map(|&row| self.places[row]).collect()))
+    }
+}
+
+impl HaplotypeModel for Greedy {
+    fn save(&self) -> Vec<u8> {
+        postcard::to_stdvec(&self.nodes).expect("numbers always serialise")
+    }
+
+    fn log_likelihoods(
+        &self,
+        window: &Window,
+        observed: &Observed,
+        context: &Context,
+    ) -> Result<Vec<f64>> {
+        observed.check(window, &(0..0))?;
+        let (network, nodes) = self.network(window, observed.sites.iter().copied())?;
+        lanes::collect_likelihoods(observed, context, |batch| {
+            let evidence = nodes
+                .iter()
+                .enumerate()
+                .map(|(index, &node)| (node, lanes::allowed(observed, index, batch)));
+            network.propagate(context.simd(), evidence).log_likelihoods()
+        })
+    }
+
+    fn posteriors(
+        &self,
+        window: &Window,
+        observed: &Observed,
+        wanted: Range<usize>,
+        context: &Context,
+    ) -> Result<Array2<f32>> {
+        observed.check(window, &wanted)?;
+        let visited = observed.sites_with(&wanted);
+        let (network, nodes) = self.network(window, visited.iter().copied())?;
+        let node_of = |site: usize| nodes[visited.partition_point(|&other| other < site)];
+        lanes::collect_posteriors(observed, &wanted, context, |batch| {
+            let evidence = observed
+                .sites
+                .iter()
+                .enumerate()
+                .map(|(index, &site)| (node_of(site), lanes::allowed(observed, index, batch)));
+            let beliefs = network.propagate(context.simd(), evidence);
+            wanted.clone().map(|site| beliefs.alt(node_of(site))).collect()
+        })
+    }
+
+    fn sample(
+        &self,
+        window: &Window,
+        count: usize,
+        _mutations: bool,
+        context: &Context,
+    ) -> Result<BitMatrix> {
+        let (network, nodes) = self.network(window, 0..window.rows.len())?;
+        draw_haplotypes(count, context, |random| {
+            let mut alleles = Vec::with_capacity(network.nodes.len());
+            for node in &network.nodes {
+                let [first, second] = node
+                    .parents
+                    .map(|parent| parent.map_or(0, |parent| usize::from(alleles[parent])));
+                alleles.push(random.random::<f32>() < node.alt[first + 2 * second]);
+            }
+            BitMatrix::from_fn(1, nodes.len(), |_, site| alleles[nodes[site]])
+        })
+    }
+
+    fn entropy_tags(
+        &self,
+        window: &Window,
+        count: usize,
+        _context: &Context,
+    ) -> Result<Option<Vec<(usize, f64)>>> {
+        let candidate =
+            |node: &Node| Some((window.rows.binary_search(&node.row).ok()?, f64::from(node.bits)));
+        Ok(Some(self.nodes.iter().filter_map(candidate).take(count).collect()))
+    }
+}

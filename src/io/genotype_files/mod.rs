@@ -1,0 +1,104 @@
+//! Genotype files other than VCF and BCF, known by the ending of their names.
+//!
+//! Most come with companion files of the same stem. Some do not name their chromosome: it is then
+//! taken from a `chr20` in the file's name, or else is [`UNKNOWN_CHROMOSOME`].
+
+mod hapmap;
+mod impute;
+mod plink;
+mod rows;
+
+use std::path::{Path, PathBuf};
+
+use super::{at_file, text::read_lines};
+use crate::{
+    Context, Error, Result,
+    data::{Source, UNKNOWN_CHROMOSOME},
+};
+
+/// Opens a file of one of these formats, or gives `None` if its name is not one of theirs.
+pub(super) fn open<'a>(
+    path: &Path,
+    only: Option<&'a str>,
+    context: &Context,
+) -> Option<Result<Box<dyn Source + 'a>>> {
+    let name = path.file_name()?.to_str()?;
+    let lower = name.to_ascii_lowercase();
+    let lower = lower.strip_suffix(".gz").unwrap_or(&lower);
+    let ends = |ending: &str| {
+        lower.ends_with(ending).then(|| Files { path, stem: &name[..lower.len() - ending.len()] })
+    };
+    let first = |endings: &[&str]| endings.iter().find_map(|ending| ends(ending));
+    let rows = if let Some(files) = ends(".bed") {
+        plink::open_bed(&files)
+    } else if let Some(files) = ends(".ped") {
+        plink::open_ped(&files, context)
+    } else if let Some(files) = first(&[".hap", ".haps"]) {
+        impute::open(&files)
+    } else if let Some(files) = first(&["_phased.txt", "_phased", ".phase"]) {
+        hapmap::open_release_2(&files)
+    } else {
+        let dump = ends(".txt").filter(|_| lower.starts_with("genotypes_"));
+        hapmap::open_table(&first(&[".phased", ".hmp", ".hmp.txt"]).or(dump)?, context)
+    };
+    Some(rows.map(|rows| Box::new(rows.only(only)) as _))
+}
+
+/// A file, and the part of its name that its companions share.
+struct Files<'a> {
+    path: &'a Path,
+    stem: &'a str,
+}
+
+impl Files<'_> {
+    /// The first companion with one of these endings, compressed or not.
+    fn find(&self, endings: &[&str]) -> Option<PathBuf> {
+        let names = endings.iter().flat_map(|ending| {
+            [(*ending).to_owned(), format!("{ending}.gz"), ending.to_ascii_uppercase()]
+        });
+        names
+            .map(|ending| self.path.with_file_name(format!("{}{ending}", self.stem)))
+            .find(|path| path.is_file())
+    }
+
+    fn require(&self, endings: &[&str]) -> Result<PathBuf> {
+        let names: Vec<_> = endings.iter().map(|ending| format!("{}{ending}", self.stem)).collect();
+        self.find(endings).ok_or_else(|| {
+            Error::input(format!("this format needs {} beside it", names.join(" or ")))
+        })
+    }
+
+    fn chromosome(&self) -> String {
+        let words = self.stem.split(|c: char| !c.is_ascii_alphanumeric());
+        let named = words
+            .filter_map(|word| word.get(3..).filter(|_| word[..3].eq_ignore_ascii_case("chr")));
+        let mut plausible = named.filter(|name| {
+            name.parse::<u32>().is_ok()
+                || ["X", "Y", "Z", "W", "M", "MT"].contains(&&*name.to_ascii_uppercase())
+        });
+        plausible.next().unwrap_or(UNKNOWN_CHROMOSOME).to_owned()
+    }
+}
+
+/// The fields of each line of a companion file. `#` starts a comment.
+fn read_companion(
+    path: &Path,
+    mut visit: impl FnMut(super::text::Line) -> Result<()>,
+) -> Result<()> {
+    at_file(path, || {
+        read_lines(path, |line| if line.fields[0].starts_with('#') { Ok(()) } else { visit(line) })
+    })
+}
+
+/// Each sample's own id or, if those repeat, its family's and its own joined by `_`.
+fn sample_names(ids: Vec<(String, String)>) -> Vec<String> {
+    let distinct =
+        ids.iter().map(|id| &id.1).collect::<std::collections::HashSet<_>>().len() == ids.len();
+    ids.into_iter()
+        .map(|(family, own)| if distinct { own } else { format!("{family}_{own}") })
+        .collect()
+}
+
+fn numbered_samples(count: usize) -> Vec<String> {
+    (1..=count).map(|number| format!("sample{number}")).collect()
+}

@@ -1,0 +1,127 @@
+//! PLINK 1 `.bed` with `.bim` and `.fam`, and linkage `.ped` with PLINK's `.map` or Haploview's `.info`.
+
+use std::path::Path;
+
+use super::{
+    Files, read_companion,
+    rows::{self, Body, Letters, Lines, Marker, Rows, fields, text},
+    sample_names,
+};
+use crate::{
+    Context, Result,
+    data::{BitMatrix, FIRST_COLUMNS},
+    error::bail,
+    io::{
+        input::{Batches, Input},
+        variants::Parsed,
+    },
+};
+
+/// The fields of a `.fam` or `.ped` line before the genotypes.
+const PEDIGREE_FIELDS: usize = 6;
+
+fn read_markers(path: &Path, chromosome: &str) -> Result<Vec<Marker>> {
+    let mut markers = Vec::new();
+    read_companion(path, |line| {
+        markers.push(match *line.fields {
+            // PLINK's second allele is the one that it takes as REF.
+            [chrom, id, _, position, first, second] => Marker::new(
+                chrom,
+                position,
+                id,
+                [second, first].map(|a| if a == "0" { "." } else { a }),
+            )?,
+            [chrom, id, _, position] => Marker::new(chrom, position, id, ["."; 2])?,
+            [chrom, id, position]
+                if line.position_bp(2).is_some() && line.position_bp(1).is_none() =>
+            {
+                Marker::new(chrom, position, id, ["."; 2])?
+            }
+            [id, position] | [id, position, _] => Marker::new(chromosome, position, id, ["."; 2])?,
+            _ => bail!("a marker cannot have {} fields", line.fields.len()),
+        });
+        Ok(())
+    })?;
+    Ok(markers)
+}
+
+pub fn open_bed(files: &Files) -> Result<Rows<'static>> {
+    let mut batches = Batches::new(Input::open(files.path)?);
+    batches.refill(&Context::new().with_threads(1))?;
+    if !batches.unread().starts_with(&[0x6c, 0x1b, 1]) {
+        bail!(
+            "this is not a PLINK 1 .bed file with one row a site; rewrite it with plink --make-bed"
+        );
+    }
+    batches.consume(3);
+    let (markers, mut ids) = (read_markers(&files.require(&[".bim"])?, "")?, Vec::new());
+    read_companion(&files.require(&[".fam"])?, |line| {
+        let [family, own, ..] = *line.fields else {
+            bail!("a sample needs a family id and its own")
+        };
+        ids.push((family.to_owned(), own.to_owned()));
+        Ok(())
+    })?;
+    let samples = ids.len();
+    let body = Body::Binary(batches, markers.len(), samples.div_ceil(4).max(1));
+    let parse = move |site: usize, bytes: &[u8], parsed: &mut Parsed| {
+        markers[site].record(parsed, |parsed| {
+            // Two bits a sample, from the low end: 00 is ALT twice, 01 missing, 10 one of each, 11 REF twice.
+            for (index, bytes) in bytes.chunks(8).enumerate() {
+                let word = bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+                let present = FIRST_COLUMNS >> (64 - 2 * (samples - 32 * index).min(32));
+                let (low, high) = (word & present, word >> 1 & present);
+                let (calls, carriers) = (&mut parsed.record.calls, present & !low);
+                calls.alleles[index] = carriers << 1 | carriers & !high;
+                calls.missing[index] = 3 * (low & !high);
+                calls.unphased[index] = high & !low;
+            }
+            Ok(())
+        })
+    };
+    Ok(Rows::new(sample_names(ids), body, Box::new(parse)))
+}
+
+pub fn open_ped(files: &Files, context: &Context) -> Result<Rows<'static>> {
+    let companion = files.require(&[".map", ".info"])?;
+    let markers = read_markers(&companion, &files.chromosome())?;
+    let haploview = files.find(&[".map"]).is_none();
+    let mut letters = vec![Letters::default(); markers.len()];
+    let (mut ids, mut planes) =
+        (Vec::new(), [BitMatrix::zeros(0, markers.len())?, BitMatrix::zeros(0, markers.len())?]);
+    Lines::open(files.path)?.each(context, |line| {
+        let fields: Vec<_> = fields(line).collect();
+        let calls = fields.get(PEDIGREE_FIELDS..).unwrap_or_default();
+        // PLINK also writes a call's two letters as one field.
+        let joined = calls.len() == markers.len() && calls.iter().all(|call| call.len() == 2);
+        if calls.is_empty() || (calls.len() != 2 * markers.len() && !joined) {
+            return Err(rows::wrong_count(calls.len(), 2 * markers.len()));
+        }
+        ids.push((text(fields[0])?.to_owned(), text(fields[1])?.to_owned()));
+        let mut sample = [BitMatrix::zeros(2, markers.len())?, BitMatrix::zeros(2, markers.len())?];
+        for (site, side) in (0..markers.len()).flat_map(|site| [(site, 0), (site, 1)]) {
+            let allele =
+                match if joined { &calls[site][side..=side] } else { calls[2 * site + side] } {
+                    [digit @ b'1'..=b'4'] if haploview => {
+                        &b"ACGT"[usize::from(digit - b'1')..][..1]
+                    }
+                    allele => allele,
+                };
+            let number =
+                letters[site].number(allele).map_err(|error| error.at(&markers[site].id))?;
+            sample[0].set(side, site, number == Some(1));
+            sample[1].set(side, site, number.is_none());
+        }
+        planes.iter_mut().zip(&sample).try_for_each(|(plane, sample)| plane.append(sample))
+    })?;
+    let with_alleles = |(marker, letters): (Marker, Letters)| {
+        let (alleles, turned) = letters.ordered();
+        (Marker { alleles, ..marker }, turned)
+    };
+    Rows::transposed(
+        sample_names(ids),
+        markers.into_iter().zip(letters).map(with_alleles).collect(),
+        planes,
+        false,
+    )
+}
