@@ -289,7 +289,7 @@ uint32_t hpw_abi_version(void);
 const char *hpw_version(void);
 
 /**
- * Reads a VCF or BCF file, plain or compressed.
+ * Reads a VCF, BCF, IMPUTE, SHAPEIT, HapMap, PLINK or Haploview file, plain or compressed.
  */
 hpw_status hpw_genotypes_read(const char *path,
                               const struct hpw_context *context,
@@ -362,7 +362,7 @@ hpw_status hpw_model_fit(const struct hpw_genotypes *panel,
                          struct hpw_error **error);
 
 /**
- * Opens a saved model, or reads a phased VCF or BCF file as a model that is fitted when a job first
+ * Opens a saved model, or reads a file of phased haplotypes as a model that is fitted when a job first
  * needs it, with this call's seed. `map` and `params` are as in `hpw_model_fit`; if they differ from a
  * saved model's, it is fitted again. A saved model is read as it is used, so its file must not be
  * changed in place while the handle lives.
@@ -388,9 +388,48 @@ hpw_status hpw_model_save(const struct hpw_model *model,
 void hpw_model_free(struct hpw_model *model);
 
 /**
+ * Gives a copying model's recombination rates, in the table "rates": chrom, start, end, switches, rho_per_kb.
+ */
+hpw_status hpw_model_rates(const struct hpw_model *model,
+                           const struct hpw_context *context,
+                           struct hpw_result **out,
+                           struct hpw_error **error);
+
+/**
+ * Gives the natural logarithm of the probability of each haplotype of the phased `targets`, in the
+ * table "likelihoods": sample, haplotype, sites, log_likelihood.
+ */
+hpw_status hpw_likelihood(const struct hpw_model *model,
+                          const struct hpw_genotypes *targets,
+                          const struct hpw_context *context,
+                          struct hpw_result **out,
+                          struct hpw_error **error);
+
+/**
+ * Draws the "count" of haplotypes that `params` gives, into the table "haplotypes": chrom, pos, id,
+ * ref, alt, then h1, h2 and so on, of 0 and 1.
+ */
+hpw_status hpw_sample(const struct hpw_model *model,
+                      const char *params,
+                      const struct hpw_context *context,
+                      struct hpw_result **out,
+                      struct hpw_error **error);
+
+/**
+ * Compares the "models" that `params` names, or all, on the panel and map of `model`. The result has
+ * the table "code_lengths", shortest first: model, bits, bits_se, excess, excess_se, pac_bits.
+ */
+hpw_status hpw_compare(const struct hpw_model *model,
+                       const char *params,
+                       const struct hpw_context *context,
+                       struct hpw_result **out,
+                       struct hpw_error **error);
+
+/**
  * Ranks tag SNPs. `params` gives the "count", and may name the "method" and set its parameters.
  *
- * The result has the table "tags": rank, chrom, pos, id, ref, alt, maf, gain.
+ * The result has the table "tags": rank, chrom, pos, id, ref, alt, maf, gain; and "bins", which ldselect
+ * fills: rank, chrom, pos, id, ref, alt, role, r2.
  */
 hpw_status hpw_tag(const struct hpw_model *model,
                    const char *params,
@@ -426,14 +465,19 @@ hpw_status hpw_tags_read(const char *path, struct hpw_result **out, struct hpw_e
 /**
  * Measures how well tags predict `truth` or, if that is NULL, samples held out of the panel.
  *
- * Each of the `tag_count` strings in `tags` is an id, "chrom:pos" or "chrom:pos:ref:alt". With none,
- * `tags` may be NULL, and `params` chooses tags as in `hpw_tag`, which are scored beside ldSelect's.
- * The result has the table "scores": method, tags, maf, sites, r2, captured, misclassification, brier.
+ * Each of the `tag_count` strings in `tags` is an id, "chrom:pos" or "chrom:pos:ref:alt". `lists` names
+ * the list that each belongs to, or is NULL for one list. With no tags, both may be NULL. `params` may
+ * name selectors in "method", and gives their "count" or "budgets". Unless `report_path` is NULL, an
+ * HTML report is written there.
+ *
+ * The result has the tables "scores", "summary", "rare", "fisher" and "recommendation".
  */
 hpw_status hpw_evaluate(const struct hpw_model *model,
                         const struct hpw_genotypes *truth,
                         const char *const *tags,
+                        const char *const *lists,
                         size_t tag_count,
+                        const char *report_path,
                         const char *params,
                         const struct hpw_context *context,
                         struct hpw_result **out,

@@ -22,6 +22,11 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// The same line with other fields.
+    pub fn with_fields<'b>(&self, fields: &'b [&'b str]) -> Line<'b> {
+        Line { number: self.number, fields, free_commas: self.free_commas }
+    }
+
     /// A field as a number with a decimal point or comma.
     pub fn real(&self, column: usize) -> Option<f64> {
         let field = self.fields.get(column)?;
@@ -107,6 +112,8 @@ pub fn read_lines(path: &Path, mut visit: impl FnMut(Line) -> Result<()>) -> Res
     builder.has_headers(false).delimiter(separator.unwrap_or(' ') as u8);
     let mut quoted = csv::StringRecord::new();
     for (number, line) in (1..).zip(lines()) {
+        // A line of a tabbed file that was typed by hand may have spaces instead.
+        let separator = separator.filter(|&mark| mark != '\t' || line.contains(mark));
         let mut fields: Vec<_> = if line.contains('"') {
             builder
                 .from_reader(line.trim_start_matches(' ').as_bytes())

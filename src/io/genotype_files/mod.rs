@@ -85,9 +85,13 @@ fn read_companion(
     path: &Path,
     mut visit: impl FnMut(super::text::Line) -> Result<()>,
 ) -> Result<()> {
-    at_file(path, || {
-        read_lines(path, |line| if line.fields[0].starts_with('#') { Ok(()) } else { visit(line) })
-    })
+    let split = |line: super::text::Line| {
+        // These formats take any white space as a separator, mixed too.
+        let fields: Vec<_> =
+            line.fields.iter().flat_map(|field| field.split_whitespace()).collect();
+        if fields[0].starts_with('#') { Ok(()) } else { visit(line.with_fields(&fields)) }
+    };
+    at_file(path, || read_lines(path, split))
 }
 
 /// Each sample's own id or, if those repeat, its family's and its own joined by `_`.

@@ -107,7 +107,7 @@ impl Point {
         self.unphased.groups.get(&group).copied().unwrap_or_default()
     }
 
-    /// The scores of copying each site from its best tag.
+    /// The scores of predicting each site from its best single tag.
     pub fn single_tag(&self, group: Group) -> Scores {
         self.single_tag.groups.get(&group).copied().unwrap_or_default()
     }

@@ -79,7 +79,7 @@ impl Judge<'_> {
         Ok(scorer.total)
     }
 
-    /// Scores copying each site from the tag that has the highest r² with it in the panel.
+    /// Scores predicting each site from the one tag that has the highest r² with it in the panel.
     pub fn by_best_tag(&self, context: &Context) -> Result<Tally> {
         let mut total = Tally::default();
         for (index, contig) in self.truth.panel.contigs().iter().enumerate() {
@@ -93,12 +93,12 @@ impl Judge<'_> {
                 {
                     alleles.unpack(row - chunk.rows.start, &mut row_bits);
                     let best = dispatch!(context.simd(), _simd => best_tag(&tags, row, &row_bits));
-                    let best = best.and_then(|(tag, opposite)| {
-                        Some((self.truth.calls(index, self.truth.find((index, tag))?), opposite))
+                    let best = best.and_then(|(tag, given)| {
+                        Some((self.truth.calls(index, self.truth.find((index, tag))?), given))
                     });
                     self.score(&mut tally, index, site, |column| match &best {
-                        Some((calls, opposite)) if !bit(&calls.missing, column) => {
-                            f32::from(bit(&calls.alleles, column) ^ opposite)
+                        Some((calls, given)) if !bit(&calls.missing, column) => {
+                            given[usize::from(bit(&calls.alleles, column))]
                         }
                         _ => self.frequency(index, site),
                     });
@@ -161,27 +161,25 @@ impl Judge<'_> {
     }
 }
 
-/// The row of the nearby tag with the highest r², and whether the correlation is negative.
+/// The row of the nearby tag with the highest r², and the site's ALT frequency among the
+/// haplotypes with REF there and among those with ALT.
 #[inline(always)]
-fn best_tag(tags: &Window, row: usize, alleles: &[u64]) -> Option<(usize, bool)> {
+fn best_tag(tags: &Window, row: usize, alleles: &[u64]) -> Option<(usize, [f32; 2])> {
     let (place, count) =
         (tags.rows.partition_point(|&tag| tag < row), shared_ones(alleles, alleles));
     if tags.rows.get(place) == Some(&row) {
-        return Some((row, false));
+        return Some((row, [0.0, 1.0]));
     }
     let mut best = (0.0_f64, None);
     for tag in place.saturating_sub(NEAR_TAGS)..tags.rows.len().min(place + NEAR_TAGS) {
         let own = tags.alleles.row(tag);
-        let r = Moments::of_bits(
-            tags.alleles.columns(),
-            count,
-            shared_ones(own, own),
-            shared_ones(alleles, own),
-        )
-        .correlation()
-        .unwrap_or(0.0);
-        if r.abs() > best.0 {
-            best = (r.abs(), Some((tags.rows[tag], r < 0.0)));
+        let (total, carriers, both) =
+            (tags.alleles.columns(), shared_ones(own, own), shared_ones(alleles, own));
+        let r2 = Moments::of_bits(total, count, carriers, both).r_squared().unwrap_or(0.0);
+        if r2 > best.0 {
+            let given =
+                [(count - both) as f32 / (total - carriers) as f32, both as f32 / carriers as f32];
+            best = (r2, Some((tags.rows[tag], given)));
         }
     }
     best.1
