@@ -9,12 +9,11 @@ from __future__ import annotations
 
 import argparse
 import shutil
-import subprocess
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from measure import Cost, cost_of, shell
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
@@ -30,14 +29,6 @@ PROBABILITY_EDGES = [0.05, 0.2, 0.4, 0.6, 0.8, 0.95]
 R2_EDGES = [0.3, 0.5, 0.7, 0.9]
 
 
-@dataclass(frozen=True)
-class Cost:
-    """The wall time in seconds and the peak memory in MiB of a command."""
-
-    seconds: float
-    mebibytes: float
-
-
 class Bench:
     """One data set, copied to a scratch folder."""
 
@@ -49,17 +40,11 @@ class Bench:
 
     def shell(self, command: str) -> bytes:
         """Return what a command prints."""
-        done = subprocess.run(command, shell=True, cwd=self.folder, capture_output=True, check=True)
-        return done.stdout
+        return shell(command, self.folder)
 
     def time(self, command: str) -> Cost:
         """Return the cost of the fastest run of a command."""
-        costs = []
-        for _ in range(self.repeats):
-            self.shell(f"/usr/bin/time -o cost -f '%e %M' {command}")
-            seconds, kibibytes = map(float, (self.folder / "cost").read_text().split())
-            costs.append(Cost(seconds, kibibytes / 1024))
-        return min(costs, key=lambda cost: cost.seconds)
+        return cost_of(command, self.folder, self.repeats)
 
     def numbers(self, fields: str, source: str) -> Floats:
         """Return the numbers that bcftools query prints, in one row for each record."""
@@ -86,7 +71,9 @@ class Truth:
 
     def as_minor(self, dosages: Floats) -> Floats:
         """Turn ALT dosages at all sites into minor allele dosages at the scored ones."""
-        return np.where(self.alt_is_major, 2 - dosages[self.scored], dosages[self.scored])
+        alt = dosages[self.scored]
+        minor: Floats = np.where(self.alt_is_major, 2 - alt, alt)
+        return minor
 
     def pooled_r2(self, name: str) -> list[str]:
         """Return the squared correlation of DS with the truth in each bin of frequency."""

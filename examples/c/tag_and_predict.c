@@ -46,7 +46,7 @@ static hpw_genotypes *type_samples(const hpw_table *tags, size_t count, const hp
         size_t row = 0;
         for (size_t other = 0; other < count; other++) {
             row += positions[other] < positions[tag] ||
-                   (positions[other] == positions[tag] && other < tag);
+                   (other < tag && positions[other] == positions[tag]);
         }
         for (int field = 0; field < 3; field++) {
             text[field][row] = columns[field][tag];

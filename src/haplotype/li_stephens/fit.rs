@@ -25,7 +25,7 @@ parameters! {
     /// How the Li-Stephens models are fitted.
     pub struct FitOptions {
         /// The most panel haplotypes that serve as templates while fitting.
-        fit_templates: usize = 512,
+        fit_templates: usize = 256,
         /// The most of those that are left out in turn.
         fit_queries: usize = 128,
         /// The most EM iterations.

@@ -7,8 +7,8 @@ use super::{
 };
 use crate::{Context, Result, data::BitMatrix, error::bail, io::variants::Parsed};
 
-/// The fields of a dump's line before its genotypes.
-const DUMP_FIELDS: usize = 11;
+/// The names that the last column before a dump's genotypes has had.
+const LAST_DUMP_COLUMNS: [&str; 4] = ["QCcode", "QC_code", "panelLSID", "panel"];
 
 /// A line of 0 and 1 for each haplotype.
 pub fn open_release_2(files: &Files) -> Result<Rows<'static>> {
@@ -61,7 +61,15 @@ pub fn open_table(files: &Files, context: &Context) -> Result<Rows<'static>> {
     if !is_dump && !header[0].eq_ignore_ascii_case("rsID") {
         bail!("this is not a HapMap file: its header starts with neither rs# nor rsID");
     }
-    let leading = if is_dump { DUMP_FIELDS } else { 2 };
+    let is_last =
+        |name: &&str| LAST_DUMP_COLUMNS.iter().any(|last| name.eq_ignore_ascii_case(last));
+    let leading = match header.iter().rposition(is_last) {
+        _ if !is_dump => 2,
+        Some(last) => last + 1,
+        None => bail!(
+            "the header has neither QCcode nor panelLSID, so it is not clear where the samples start"
+        ),
+    };
     let names = header.iter().skip(leading).step_by(if is_dump { 1 } else { 2 });
     let samples: Vec<_> = names
         .map(|name| name.strip_suffix("_A").filter(|_| !is_dump).unwrap_or(name).to_owned())
@@ -73,7 +81,7 @@ pub fn open_table(files: &Files, context: &Context) -> Result<Rows<'static>> {
     let parse = move |_: usize, line: &[u8], parsed: &mut Parsed| {
         let site = fields(line).take(leading).map(text).collect::<Result<Vec<_>>>()?;
         let (chrom, position, reversed) = match site[..] {
-            [_, _, chrom, position, strand, _, _, _, _, _, _] => (chrom, position, strand == "-"),
+            [_, _, chrom, position, strand, ..] => (chrom, position, strand == "-"),
             [_, position] if !is_dump => (&chromosome[..], position, false),
             _ => return Err(rows::wrong_count(0, haplotypes)),
         };
