@@ -136,6 +136,11 @@ impl Record {
         }
     }
 
+    /// Whether any sample is called with the last ALT allele.
+    pub fn has_last_alternate(&self) -> bool {
+        self.further.last().unwrap_or(&self.calls.alleles).iter().any(|&word| word != 0)
+    }
+
     /// Whether a sample's call has one allele.
     pub fn is_haploid(&self, sample: usize) -> bool {
         bit(&self.calls.haploid, 2 * sample)
@@ -162,6 +167,11 @@ pub type BlockSink<'a> = dyn FnMut(&str, &Block) -> Result<()> + 'a;
 pub trait Source {
     /// The names of the samples.
     fn samples(&self) -> &[String];
+
+    /// Whether REF is the reference allele, and not merely the commoner one.
+    fn knows_reference(&self) -> bool {
+        true
+    }
 
     /// Hands every block to `sink`, in the order of the source.
     fn read(&mut self, sink: &mut BlockSink, context: &Context) -> Result<()>;

@@ -24,6 +24,7 @@ pub struct Chromosome {
 pub struct Genotypes {
     samples: Vec<String>,
     chromosomes: Vec<Chromosome>,
+    knows_reference: bool,
 }
 
 impl Genotypes {
@@ -52,12 +53,21 @@ impl Genotypes {
             let storage = Arc::clone(&storage);
             Chromosome { name, chunks: Chunks { storage, index, columns } }
         });
-        Ok(Self { chromosomes: chromosomes.collect(), samples })
+        Ok(Self {
+            chromosomes: chromosomes.collect(),
+            samples,
+            knows_reference: source.knows_reference(),
+        })
     }
 
     /// The names of the samples.
     pub fn samples(&self) -> &[String] {
         &self.samples
+    }
+
+    /// Whether REF is the reference allele, and not merely the commoner one.
+    pub fn knows_reference(&self) -> bool {
+        self.knows_reference
     }
 
     /// The chromosomes, in the order of the source.

@@ -39,7 +39,8 @@ impl<'a> SiteList<'a> {
     /// Appends a site.
     pub fn push(&mut self, chrom: &'a str, position_bp: u32, id: &'a str, alleles: [&'a str; 2]) {
         let [reference, alternate] = alleles;
-        let site = Site { position_bp, id, reference, alternate, continues_record: false };
+        let site =
+            Site { position_bp, id, reference, alternate, end_bp: None, continues_record: false };
         self.rows.push((chrom, site));
     }
 }

@@ -18,6 +18,11 @@ pub fn same_chromosome(a: &str, b: &str) -> bool {
     bare_name(a).eq_ignore_ascii_case(bare_name(b))
 }
 
+/// As [`same_chromosome`], where a file that names none may have any.
+pub fn may_be_chromosome(in_file: &str, wanted: &str) -> bool {
+    in_file == UNKNOWN_CHROMOSOME || same_chromosome(in_file, wanted)
+}
+
 /// A key that is equal for names of one chromosome.
 pub(super) fn chromosome_key(name: &str) -> String {
     bare_name(name).to_ascii_uppercase()

@@ -21,6 +21,8 @@ pub struct Site<'a> {
     pub reference: &'a str,
     /// The ALT allele, or `.` where the record has none.
     pub alternate: &'a str,
+    /// The last position that a symbolic allele such as `<DEL>` covers: INFO END.
+    pub end_bp: Option<u32>,
     /// Whether this is a further ALT allele of the same record as the site before.
     pub continues_record: bool,
 }
@@ -59,6 +61,8 @@ pub struct Sites {
     /// Where the id, REF and ALT of each site end in `text`.
     ends: Vec<[usize; 3]>,
     text: String,
+    /// The sites that have an end position, with it.
+    ends_bp: Vec<(usize, u32)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,6 +71,7 @@ struct SavedSites<'a> {
     continues_record: Vec<bool>,
     lengths: Vec<[u32; 3]>,
     text: &'a str,
+    ends_bp: Vec<(usize, u32)>,
 }
 
 impl Sites {
@@ -95,6 +100,11 @@ impl Sites {
             id: &self.text[start..id],
             reference: &self.text[id..reference],
             alternate: &self.text[reference..alternate],
+            end_bp: self
+                .ends_bp
+                .binary_search_by_key(&index, |end| end.0)
+                .ok()
+                .map(|found| self.ends_bp[found].1),
             continues_record: self.continues_record[index],
         }
     }
@@ -123,6 +133,7 @@ impl Sites {
 
     /// Appends a site.
     pub fn push(&mut self, site: Site) {
+        self.ends_bp.extend(site.end_bp.map(|end| (self.positions_bp.len(), end)));
         self.positions_bp.push(site.position_bp);
         self.continues_record.push(site.continues_record);
         self.ends.push([site.id, site.reference, site.alternate].map(|field| {
@@ -144,6 +155,7 @@ impl Sites {
             continues_record: self.continues_record.clone(),
             lengths: self.ends.iter().map(|ends| ends.map(&mut length)).collect(),
             text: &self.text,
+            ends_bp: self.ends_bp.clone(),
         };
         postcard::to_stdvec(&saved).expect("integers and text always serialise")
     }
@@ -164,9 +176,16 @@ impl Sites {
             continues_record: saved.continues_record,
             ends: saved.lengths.iter().map(|lengths| lengths.map(&mut extend)).collect(),
             text: saved.text.to_owned(),
+            ends_bp: saved.ends_bp,
         };
         let consistent = position <= MAX_POSITION_BP
             && sites.ends.len() == sites.len()
+            && sites.ends_bp.iter().all(|&(site, end)| {
+                sites
+                    .positions_bp
+                    .get(site)
+                    .is_some_and(|&start| (start..=MAX_POSITION_BP).contains(&end))
+            })
             && sites.continues_record.len() == sites.len()
             && sites.ends.as_flattened().iter().all(|&end| sites.text.is_char_boundary(end));
         consistent.then_some(sites).ok_or_else(|| damaged("inconsistent sites"))

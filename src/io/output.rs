@@ -28,8 +28,12 @@ impl Output {
             if is_standard_stream(path) {
                 return Ok((Box::new(io::stdout()) as _, None));
             }
-            if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-                return Ok((Box::new(File::options().write(true).open(path)?) as _, None));
+            // A name for a stream that is already open may lead to a file, which must not be replaced.
+            let open_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
+                .iter()
+                .any(|name| path.starts_with(name));
+            if open_stream || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+                return Ok((Box::new(File::options().append(true).open(path)?) as _, None));
             }
             let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
             let folder = target.parent().unwrap_or(Path::new("."));

@@ -23,6 +23,11 @@ impl TableWriter {
 
     /// Writes the table and completes the file.
     pub fn write(self, table: &Table) -> Result<()> {
+        self.stage(table)?.commit()
+    }
+
+    /// Writes the table, and leaves the file to be committed once a job's other outputs are safe too.
+    pub fn stage(self, table: &Table) -> Result<Output> {
         let Self(mut output) = self;
         let bytes = if output.ends_with(&[".json", ".json.gz"]) {
             json(table)?
@@ -36,7 +41,8 @@ impl TableWriter {
         } else {
             output.write_all(&bytes)?;
         }
-        output.commit()
+        output.flush()?;
+        Ok(output)
     }
 }
 

@@ -206,6 +206,23 @@ pub fn tag(model: &Model, registry: &Registry, params: &Params, context: &Contex
     tagging::tag(model, &*selector(registry, params)?, &params.parse()?, params, context)
 }
 
+/// Reads targets, as far as predicting one `chrom` needs them: that chromosome alone, unless it has
+/// too few sites to be [judged alone](prediction::is_judged_alone).
+#[cfg(feature = "io")]
+pub fn read_targets(
+    path: &std::path::Path,
+    chrom: Option<&str>,
+    context: &Context,
+) -> Result<Genotypes> {
+    // A pipe cannot be read twice.
+    let only = chrom.filter(|_| path.is_file());
+    let targets = crate::io::read_genotypes(path, only, context)?;
+    if only.is_none() || prediction::is_judged_alone(&targets.chromosomes()[0])? {
+        return Ok(targets);
+    }
+    crate::io::read_genotypes(path, None, &context.without_warnings())
+}
+
 /// Predicts the panel's sites in `targets`.
 pub fn predict(
     model: &Model,

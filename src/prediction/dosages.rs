@@ -75,6 +75,7 @@ impl PredictionSink for Dosages {
                 id,
                 reference,
                 alternate,
+                end_bp: record.end_bp,
                 continues_record: index > 0,
             });
             let (frequency, r2) = record.frequency_and_r2(index);

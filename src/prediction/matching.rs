@@ -1,23 +1,21 @@
 //! Matching of the targets' sites to the panel's, by position and alleles.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
-use super::strand;
+use rustc_hash::FxHashMap;
+
+use super::{
+    builds::{self, Overlap},
+    strand,
+};
 use crate::{
     Context, Result,
     data::{
         BitMatrix, Calls, Chromosome, Contig, FIRST_COLUMNS, Genotypes, Panel, Site, Sites,
-        UNKNOWN_CHROMOSOME, complement, fill_ones, same_chromosome,
+        UNKNOWN_CHROMOSOME, complement, fill_ones, may_be_chromosome, same_chromosome,
     },
     error::bail,
 };
-
-/// Positions that coincide by chance between two builds have agreeing alleles about half the time,
-/// since any two transitions agree on one strand or the other.
-const LEAST_AGREEING_SHARE: f64 = 2.0 / 3.0;
-
-/// Of the sites that could have matched, even two unlike arrays share more than this.
-const LEAST_MATCHED_SHARE: f64 = 0.03;
 
 /// What became of one of the targets' sites.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,6 +119,7 @@ pub(crate) struct ChromosomeMatch {
     pub classes: Vec<SiteClass>,
     /// Each contig that has typed sites, with those in the panel's order.
     pub contigs: Vec<(usize, Vec<Pair>)>,
+    pub overlap: Overlap,
 }
 
 /// Matches the targets' chromosomes, or `only` one. They come in the panel's order, then the rest.
@@ -131,7 +130,19 @@ pub(crate) fn match_sites(
     context: &Context,
 ) -> Result<Vec<ChromosomeMatch>> {
     let mut chromosomes: Vec<_> = targets.chromosomes().iter().collect();
-    chromosomes.retain(|target| only.is_none_or(|only| same_chromosome(only, &target.name)));
+    let wanted =
+        |target: &Chromosome| only.is_none_or(|only| may_be_chromosome(&target.name, only));
+    if let Some(only) = only {
+        let Some(target) = chromosomes.iter().copied().find(|target| wanted(target)) else {
+            bail!(
+                "the targets have no sites on chromosome {only}; their first is {}",
+                chromosomes[0].name
+            );
+        };
+        if strand::is_judged_alone(target)? {
+            chromosomes = vec![target];
+        }
+    }
     // A file that names no chromosome is taken to have the other's, if that has only one.
     let first = &panel.contigs()[0].chrom;
     let alone = targets.chromosomes().len() == 1
@@ -144,14 +155,7 @@ pub(crate) fn match_sites(
     let place =
         |target: &Chromosome| panel.contigs().iter().position(|contig| meets(contig, target));
     chromosomes.sort_by_cached_key(|target| place(target).unwrap_or(usize::MAX));
-    if let (Some(only), []) = (only, &chromosomes[..]) {
-        bail!(
-            "the targets have no sites on chromosome {only}; their first is {}",
-            targets.chromosomes()[0].name
-        );
-    }
     context.stage("matching", 0);
-    let mut could_match = 0;
     let mut matches = Vec::new();
     for target in chromosomes {
         let sites = target.chunks.all_sites()?;
@@ -165,27 +169,40 @@ pub(crate) fn match_sites(
             classes: vec![SiteClass::TargetOnly; sites.len()],
             sites,
             contigs: Vec::new(),
+            overlap: Overlap::default(),
         };
         for (index, contig) in panel.contigs().iter().enumerate().filter(|(_, c)| meets(c, target))
         {
-            could_match += matched.add_contig(index, contig, context)?;
+            matched.add_contig(index, contig, targets.knows_reference(), context)?;
         }
         matches.push(matched);
     }
     // A region on a chromosome that only the targets have is passed on, as in a whole run.
     if only.is_none() || matches.iter().any(|matched| place(&matched.target).is_some()) {
-        check_builds(panel, &matches, could_match)?;
+        builds::require_common_sites(panel, &matches)?;
     }
+    let any_flips = matches.iter().any(strand::shows_flips);
+    matches.retain(|matched| wanted(&matched.target));
     for matched in &mut matches {
-        strand::settle(panel, matched, context)?;
+        builds::require_same_build(panel, matched)?;
+        if strand::shows_flips(matched) || (any_flips && !strand::is_judged_alone(&matched.target)?)
+        {
+            strand::settle(panel, matched, context)?;
+        }
         matched.contigs.retain(|(_, pairs)| !pairs.is_empty());
     }
     Ok(matches)
 }
 
 impl ChromosomeMatch {
-    /// Returns how many sites could have matched, going by the stretch that both files cover.
-    fn add_contig(&mut self, index: usize, contig: &Contig, context: &Context) -> Result<usize> {
+    fn add_contig(
+        &mut self,
+        index: usize,
+        contig: &Contig,
+        knows_reference: bool,
+        context: &Context,
+    ) -> Result<()> {
+        let missing = self.missing_where_repeated(context)?;
         let (targets, range_bp) = (&self.sites, self.target.chunks.range_bp());
         let parts = context.map_each(contig.chunks.overlapping(&range_bp), |chunk| {
             let panel = contig.chunks.sites(chunk)?;
@@ -195,7 +212,8 @@ impl ChromosomeMatch {
                 let position_bp = targets.positions_bp()[rows.start];
                 let here = targets.at(position_bp);
                 rows.start = here.end;
-                match_position(targets, here, &panel, panel.at(position_bp), &mut found);
+                let ours = TargetSites { sites: targets, missing: &missing, knows_reference };
+                match_position(ours, here, &panel, panel.at(position_bp), &mut found);
             }
             found
                 .iter_mut()
@@ -203,7 +221,11 @@ impl ChromosomeMatch {
                 .for_each(|pair| pair.panel_row += chunk.rows.start);
             Ok((found, panel.within(&range_bp).len()))
         })?;
-        let panel_sites = parts.iter().map(|part| part.1).sum();
+        let span = contig.chunks.range_bp();
+        self.overlap.panel_sites += parts.iter().map(|part| part.1).sum::<usize>();
+        self.overlap.target_sites += self.sites.within(&span).len();
+        self.overlap.length_bp +=
+            span.end.min(range_bp.end).saturating_sub(span.start.max(range_bp.start));
         let mut pairs = Vec::new();
         for (row, class, pair) in parts.into_iter().flat_map(|part| part.0) {
             self.classes[row] = class;
@@ -211,7 +233,21 @@ impl ChromosomeMatch {
         }
         pairs.sort_by_key(|pair| pair.panel_row);
         self.contigs.push((index, pairs));
-        Ok(self.sites.within(&contig.chunks.range_bp()).len().min(panel_sites))
+        Ok(())
+    }
+
+    /// The missing alleles of each site that shares its position with another record.
+    fn missing_where_repeated(&self, context: &Context) -> Result<FxHashMap<usize, u32>> {
+        let positions = self.sites.positions_bp();
+        let repeats = (1..positions.len()).filter(|&row| {
+            positions[row] == positions[row - 1] && !self.sites.get(row).continues_record
+        });
+        let rows: Vec<_> =
+            BTreeSet::from_iter(repeats.flat_map(|row| self.sites.at(positions[row])))
+                .into_iter()
+                .collect();
+        let block = self.target.chunks.gather(&rows, context)?;
+        Ok(rows.into_iter().zip(block.calls.missing.counts().iter().copied()).collect())
     }
 
     /// The targets' calls at these sites in the panel's alleles, with a haploid call in both columns.
@@ -251,9 +287,17 @@ impl ChromosomeMatch {
     }
 }
 
-/// Pairs the sites of one position, the closest agreement first.
+#[derive(Clone, Copy)]
+struct TargetSites<'a> {
+    sites: &'a Sites,
+    missing: &'a FxHashMap<usize, u32>,
+    knows_reference: bool,
+}
+
+/// Pairs the sites of one position. Of a site's repeats, the one with most calls is taken; otherwise
+/// the closest agreement comes first.
 fn match_position(
-    targets: &Sites,
+    TargetSites { sites: targets, missing, knows_reference }: TargetSites,
     rows: Range<usize>,
     panel: &Sites,
     panel_rows: Range<usize>,
@@ -267,15 +311,18 @@ fn match_position(
         let biallelic =
             !targets.get(target_row).continues_record && targets.record(target_row).len() == 1;
         for panel_row in panel_rows.clone() {
-            let relation = relate(targets.get(target_row), panel.get(panel_row), biallelic);
-            options.extend(relation.map(|class| (class, target_row, panel_row)));
+            let relation =
+                relate(targets.get(target_row), panel.get(panel_row), biallelic, knows_reference);
+            options.extend(
+                relation.map(|class| (missing.get(&target_row), class, target_row, panel_row)),
+            );
         }
     }
     options.sort_unstable();
     let start = found.len();
     found.extend(rows.clone().map(|row| (row, SiteClass::OtherAlleles, None)));
     let mut taken = vec![false; panel_rows.len()];
-    for (class, target_row, panel_row) in options {
+    for (_, class, target_row, panel_row) in options {
         let (_, outcome, pair) = &mut found[start + target_row - rows.start];
         if pair.is_some() {
             continue;
@@ -292,13 +339,15 @@ fn match_position(
     }
 }
 
-/// How a target's alleles are the panel's, if they are. Only a biallelic SNP can be put right: an
-/// indel with its alleles exchanged is another variant.
-fn relate(target: Site, panel: Site, biallelic: bool) -> Option<SiteClass> {
+/// How a target's alleles are the panel's, if they are. Only a biallelic site can be put right. An
+/// indel with its alleles exchanged is another variant, unless the file does not know which is REF.
+fn relate(target: Site, panel: Site, biallelic: bool, knows_reference: bool) -> Option<SiteClass> {
     let (ours, (reference, alternate)) = (trimmed(target), trimmed(panel));
     let same = |a: &str, b: &str| ours.0 == a && (ours.1 == b || ours.1 == ".");
     if same(reference, alternate) {
         return Some(SiteClass::Matched);
+    } else if biallelic && !knows_reference && same(alternate, reference) {
+        return Some(SiteClass::Swapped);
     }
     let (other_reference, other_alternate) = (complement(reference)?, complement(alternate)?);
     let readings = [
@@ -316,55 +365,4 @@ fn trimmed<'a>(site: Site<'a>) -> (&'a str, &'a str) {
         a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b && a.is_ascii_alphabetic());
     let shared = shared.count().min(a.len().min(b.len()).saturating_sub(1));
     (&a[..a.len() - shared], &b[..b.len() - shared])
-}
-
-/// Fails if the files have no sites in common, or no more than chance would give two genome builds.
-fn check_builds(panel: &Panel, matches: &[ChromosomeMatch], could_match: usize) -> Result<()> {
-    let classes = || matches.iter().flat_map(|matched| &matched.classes);
-    let agreeing = classes().filter(|class| !class.passes_through()).count();
-    // A position with one agreeing allele is no sign of another build, whatever else it has.
-    let disagrees = |matched: &ChromosomeMatch, row: usize| {
-        let mut here = matched.sites.at(matched.sites.positions_bp()[row]);
-        matched.classes[row] == SiteClass::OtherAlleles
-            && here.all(|other| matched.classes[other].passes_through())
-    };
-    let disagreeing = matches.iter().flat_map(|m| {
-        (0..m.classes.len()).filter(move |&row| disagrees(m, row)).map(move |row| (m, row))
-    });
-    let shared = agreeing + disagreeing.clone().count();
-    let by_chance = (shared >= 5 && (agreeing as f64) < LEAST_AGREEING_SHARE * shared as f64)
-        || (agreeing as f64) < LEAST_MATCHED_SHARE * could_match as f64;
-    if agreeing > 0 && !by_chance {
-        return Ok(());
-    }
-
-    let (matched, row) = disagreeing.clone().next().unwrap_or_else(|| {
-        (
-            &matches[0],
-            matches[0].classes.iter().position(|class| class.passes_through()).unwrap_or(0),
-        )
-    });
-    let target = matched.sites.get(row);
-    let on_chromosome = panel.contigs().iter().filter(|contig| contig.chrom == matched.chrom);
-    let contig = on_chromosome
-        .min_by_key(|c| c.chunks.range_bp().end <= target.position_bp)
-        .unwrap_or(&panel.contigs()[0]);
-    let index = contig.chunks.index();
-    let sites = contig.chunks.sites(
-        &index
-            [index.partition_point(|c| c.range_bp.end <= target.position_bp).min(index.len() - 1)],
-    )?;
-    let nearest = sites.get(sites.at(target.position_bp).start.min(sites.len() - 1));
-    let finding = match shared {
-        0 => "the panel and the targets have no sites in common".to_owned(),
-        _ => format!(
-            "only {agreeing} of the targets' {} sites match the panel, with {shared} positions in common",
-            classes().count()
-        ),
-    };
-    bail!(
-        "{finding}: the targets have {}:{target} and the panel has {}:{nearest}. Check that both use the same genome build and chromosomes",
-        matched.target.name,
-        contig.chrom
-    )
 }

@@ -5,6 +5,7 @@
 //! time. Memory therefore does not grow with the length of a chromosome, and a region has the same
 //! records as a whole run.
 
+mod builds;
 mod dosages;
 mod matching;
 mod queries;
@@ -20,11 +21,11 @@ pub use matching::SiteClass;
 pub(crate) use matching::{ChromosomeMatch, Pair, match_sites};
 pub use queries::{SampleOptions, log_likelihoods, sample};
 pub use sink::{Origin, Predicted, PredictionSink};
+pub use strand::is_judged_alone;
 
 use crate::{
     Context, Model, Result, Table,
     data::{Genotypes, MAX_POSITION_BP, Region, same_chromosome},
-    error::bail,
     haplotype::{GenericImputer, ImputeOptions},
     params::parameters,
 };
@@ -131,12 +132,8 @@ pub fn predict(
         }
         emitter.pass_through(range_bp.end)?;
     }
-    match region {
-        Some(region) if records == 0 && matches.is_empty() => {
-            bail!("the targets have no sites on chromosome {}", region.chrom)
-        }
-        Some(region) if records == 0 => context.warn(format!("there are no sites in {region}")),
-        _ => {}
+    if let Some(region) = region.filter(|_| records == 0) {
+        context.warn(format!("there are no sites in {region}"));
     }
     Ok(Summary { matches, range_bp, records, rates })
 }

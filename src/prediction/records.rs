@@ -123,6 +123,7 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
                 &Predicted {
                     chrom: &self.matched.chrom,
                     position_bp: site.position_bp,
+                    end_bp: site.end_bp,
                     id: site.id,
                     reference: site.reference,
                     alternates: &rows
@@ -180,6 +181,7 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
                 &Predicted {
                     chrom: &self.matched.chrom,
                     position_bp: site.position_bp,
+                    end_bp: site.end_bp,
                     id: site.id,
                     reference: site.reference,
                     alternates: &alternates,

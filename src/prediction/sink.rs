@@ -30,6 +30,8 @@ pub struct Predicted<'a> {
     pub chrom: &'a str,
     /// The position.
     pub position_bp: u32,
+    /// The last position that a symbolic allele covers.
+    pub end_bp: Option<u32>,
     /// The name, or `.`.
     pub id: &'a str,
     /// The REF allele.
@@ -50,6 +52,11 @@ pub struct Predicted<'a> {
 }
 
 impl Predicted<'_> {
+    /// The number of reference bases that the record covers.
+    pub fn length_bp(&self) -> u32 {
+        self.end_bp.map_or(self.reference.len() as u32, |end| end - self.position_bp + 1)
+    }
+
     /// The dosages of one ALT allele.
     #[inline]
     pub fn dosages_of(&self, alternate: usize) -> &[f32] {

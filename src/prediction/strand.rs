@@ -1,13 +1,13 @@
 //! The strand of A/T and C/G sites, whose alleles look the same on both.
 //!
-//! If no other site of the chromosome is flipped, they are taken as they are. Otherwise the sign of
+//! If no other site is flipped, they are taken as they are. Otherwise the sign of
 //! a site's correlation with its neighbours in the targets is compared with that in the panel.
 //! Allele frequency is no evidence, since it differs between populations.
 
 use super::{ChromosomeMatch, Pair, SiteClass};
 use crate::{
     Context, Result,
-    data::{BitMatrix, Calls, Contig, Panel},
+    data::{BitMatrix, Calls, Chromosome, Contig, Panel, Site, complement},
     stats::{Moments, shared_ones},
 };
 
@@ -22,18 +22,39 @@ const BATCH: usize = 1024;
 const LEAST_CORRELATION: f64 = 0.3;
 const LEAST_Z: f64 = 3.0;
 
+/// With this many sites that could show a flip, a chromosome that shows none has none.
+const TELLING_SITES: usize = 100;
+
+/// Whether a chromosome of the targets has enough sites to show by itself if strands are flipped.
+/// If not, the other chromosomes count too, even when only a region of it is predicted.
+pub fn is_judged_alone(target: &Chromosome) -> Result<bool> {
+    let tells = |site: &Site| {
+        complement(site.reference)
+            .is_some_and(|other| complement(site.alternate).is_some() && other != site.alternate)
+    };
+    let mut telling = 0;
+    for chunk in target.chunks.index() {
+        telling += target.chunks.sites(chunk)?.iter().filter(tells).count();
+        if telling >= TELLING_SITES {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub(super) fn shows_flips(matched: &ChromosomeMatch) -> bool {
+    matched
+        .classes
+        .iter()
+        .any(|class| matches!(class, SiteClass::Flipped | SiteClass::FlippedSwapped))
+}
+
+/// Settles each A/T and C/G site by LD, or leaves it out.
 pub(super) fn settle(
     panel: &Panel,
     matched: &mut ChromosomeMatch,
     context: &Context,
 ) -> Result<()> {
-    // A site with one allele could as well be a third allele, so it does not count as a sign.
-    let is_flip = |(class, site): (&SiteClass, crate::data::Site)| {
-        matches!(class, SiteClass::Flipped | SiteClass::FlippedSwapped) && site.alternate != "."
-    };
-    if !matched.classes.iter().zip(matched.sites.iter()).any(is_flip) {
-        return Ok(());
-    }
     for slot in 0..matched.contigs.len() {
         let (index, pairs) = &matched.contigs[slot];
         let mut verdicts = Vec::new();

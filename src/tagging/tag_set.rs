@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     Context, Result,
-    data::{Panel, Site, same_chromosome},
+    data::{Panel, Site, may_be_chromosome},
     error::bail,
 };
 
@@ -85,7 +85,7 @@ pub(super) fn find_tags(
             let has = |alleles: &[String; 2], allele: &str| {
                 alleles.iter().any(|own| own.eq_ignore_ascii_case(allele))
             };
-            same_chromosome(chrom, on)
+            may_be_chromosome(on, chrom)
                 && alleles
                     .as_ref()
                     .is_none_or(|own| has(own, site.reference) && has(own, site.alternate))

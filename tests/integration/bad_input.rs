@@ -37,7 +37,7 @@ fn a_truncated_file() {
     refused(damaged, &["damaged"]);
     let text = panel_with(&["1 200 A G 0|1 1|1"]);
     for cut in 2..9 {
-        refused(&text[..text.len() - cut], &["truncated", "line 6"]);
+        refused(&text[..text.len() - cut], &["truncated", "line 7"]);
     }
 }
 
@@ -72,7 +72,7 @@ fn a_malformed_record() {
         ("1 3000000000 A G 0|1 0|1", &["limit"]),
     ];
     for (record, words) in cases {
-        refused(panel_with(&[record]), &[words, &["line 6"]].concat());
+        refused(panel_with(&[record]), &[words, &["line 7"]].concat());
     }
 }
 
@@ -120,6 +120,12 @@ fn a_failed_run_keeps_the_earlier_output() {
         "predict --panel panel.vcf --targets targets.vcf -o out.vcf.gz",
         1,
         &["no sites in common"],
+    );
+    #[cfg(target_os = "linux")]
+    folder.fails(
+        "predict --panel panel.vcf --targets panel.vcf -o out.vcf.gz --site-report /dev/full",
+        1,
+        &["No space"],
     );
     assert_eq!(folder.text("out.vcf.gz"), "earlier");
 }

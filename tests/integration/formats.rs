@@ -14,6 +14,7 @@ fn awkward_files() -> Folder {
     let widen = |mut vcf: Vcf| {
         vcf.records[3][4] += ",TTT";
         vcf.records[3][11] = "2|1".to_owned();
+        (vcf.records[6][4], vcf.records[6][7]) = ("<DEL>".to_owned(), "END=1060000".to_owned());
         vcf.records[5][4] = ".".to_owned();
         vcf.with_calls(|record, _, call| if record == 5 { "0|0" } else { call }.to_owned())
     };
@@ -84,7 +85,8 @@ fn bcftools_and_hapweave_read_each_other_s_files() {
         };
         predict("panel.vcf", "targets.vcf", "out.vcf");
         let expected = bcftools("view -H out.vcf");
-        let in_region = bcftools("view -H -t 20:1050000-1150000 out.vcf");
+        let in_region = bcftools("view -H --targets-overlap 1 -t 20:1050000-1150000 out.vcf");
+        assert!(expected.contains("<DEL>\t.\tPASS\tEND=1060000;"));
         for (kind, ending) in [("-Oz", "vcf.gz"), ("-Ob", "bcf")] {
             for name in ["panel", "targets"] {
                 bcftools(&format!("view {kind} -o {name}.{ending} {name}.vcf"));

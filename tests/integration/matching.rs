@@ -169,3 +169,90 @@ fn another_genome_build_is_refused_with_an_example_from_each_file() {
         &["genome build"],
     );
 }
+
+fn renamed(vcf: &Vcf, chrom: &str) -> Vec<Vec<String>> {
+    vcf.records.iter().map(|record| [&[chrom.to_owned()], &record[1..]].concat()).collect()
+}
+
+#[test]
+fn flips_count_from_homozygous_sites_and_from_other_chromosomes() {
+    let (panel, mut flipped) = (
+        Vcf::example("panel").with_samples(&(0..40).collect::<Vec<_>>()),
+        targets().with_samples(&[0]),
+    );
+    flipped.records.iter_mut().for_each(|record| flip(record));
+    let mut inbred = flipped.with_calls(|_, _, _| "0/0".to_owned());
+    inbred.records.iter_mut().for_each(|record| record[4] = ".".to_owned());
+    let (_, notes) = inbred.predicted_from(&panel, "");
+    assert!(notes.contains("ambiguous_left_out") && !notes.contains("ambiguous_kept"), "{notes}");
+
+    let panel = Vcf { records: [renamed(&panel, "20"), renamed(&panel, "21")].concat(), ..panel };
+    let ambiguous = flipped.with_records(|_, record| is_ambiguous(record));
+    let both =
+        Vcf { records: [renamed(&flipped, "20"), renamed(&ambiguous, "21")].concat(), ..flipped };
+    for arguments in ["", "--region 21"] {
+        let (_, notes) = both.predicted_from(&panel, arguments);
+        assert!(
+            notes.contains("ambiguous_left_out") && !notes.contains("ambiguous_kept"),
+            "{notes}"
+        );
+    }
+}
+
+#[test]
+fn one_chromosome_that_matches_by_chance_is_refused() {
+    let (panel, good) = (Vcf::example("panel").with_samples(&[0, 1]), targets().with_samples(&[0]));
+    let mut shifted = good.with_records(|index, _| index < 30);
+    shifted.records[1..]
+        .iter_mut()
+        .for_each(|record| record[1] = (record[1].parse::<u32>().unwrap() + 1).to_string());
+    let folder = Folder::new();
+    folder.write(
+        "panel.vcf",
+        Vcf { records: [renamed(&panel, "20"), renamed(&panel, "21")].concat(), ..panel }
+            .to_string(),
+    );
+    folder.write(
+        "targets.vcf",
+        Vcf { records: [renamed(&good, "20"), renamed(&shifted, "21")].concat(), ..good }
+            .to_string(),
+    );
+    folder.fails(
+        "predict --panel panel.vcf --targets targets.vcf -o out.vcf",
+        1,
+        &["chromosome 21", "genome build"],
+    );
+}
+
+#[test]
+fn repeats_gvcf_alleles_empty_phase_sets_and_plink_indels_lose_no_calls() {
+    let panel = Vcf::of([
+        "1 100 A G 0|0 1|1",
+        "1 200 C T 0|0 1|1",
+        "1 300 G GTT 0|0 1|1",
+        "1 400 T C 0|0 1|1",
+    ]);
+    let mut targets = Vcf::of([
+        "1 100 A G ./.",
+        "1 100 A G 1|0",
+        "1 200 C <NON_REF> 0/0",
+        "1 400 T C,<NON_REF> 0|1:.",
+    ]);
+    targets.records[3][8] = "GT:PS".to_owned();
+    let (output, _) = targets.predicted_from(&panel, "");
+    assert!(
+        output.records.len() == 4
+            && [0, 1, 3].map(|index| genotype(&output.records[index][9])) == ["1|0", "0|0", "0|1"]
+    );
+
+    let folder = Folder::new();
+    folder.write("panel.vcf", panel.to_string());
+    folder.write("targets.map", "1 a 0 100\n1 b 0 300\n");
+    folder.write("targets.ped", "f a 0 0 1 0 G G GTT GTT\nf b 0 0 1 0 A G G GTT\n");
+    let output = Vcf::parse(&folder.run("predict --panel panel.vcf --targets targets.ped"));
+    assert!(
+        output.records.len() == 4
+            && output.at("300")[7].ends_with("TYPED")
+            && output.at("300")[9] == "1|1:2"
+    );
+}

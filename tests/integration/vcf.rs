@@ -108,6 +108,7 @@ impl fmt::Display for Vcf {
             out,
             "##fileformat=VCFv4.2\n##FORMAT=<ID=GT,Number=1,Type=String,Description=\"Genotype\">"
         )?;
+        writeln!(out, "##INFO=<ID=END,Number=1,Type=Integer,Description=\"End\">")?;
         for run in self.records.chunk_by(|a, b| a[0] == b[0]) {
             writeln!(out, "##contig=<ID={}>", run[0][0])?;
         }

@@ -154,8 +154,10 @@ impl Run<'_> {
             .ok_or_else(|| Error::usage("name the model file with -o, such as -o panel.hwm"))?;
         let (output, rates) = (Output::create(path)?, rates.map(TableWriter::create).transpose()?);
         let model = self.model(panel, None)?;
-        rates.map_or(Ok(()), |rates| rates.write(&model.rates_table(&self.context)?))?;
+        let rates =
+            rates.map(|rates| rates.stage(&model.rates_table(&self.context)?)).transpose()?;
         io::write_model(&model, output, &self.context)?;
+        rates.map_or(Ok(()), Output::commit)?;
         let sites: usize = model.panel().contigs().iter().map(|contig| contig.chunks.rows()).sum();
         self.terminal.note(&format!(
             "saved {} for {} samples at {sites} sites",
@@ -219,7 +221,11 @@ impl Run<'_> {
                     advice.method, advice.tags
                 ));
             }
-            Ok(evaluation.tables().into_iter().find(|named| named.0 == table).unwrap_or_default().1)
+            let (_, chosen) = evaluation.tables().into_iter().find(|named| named.0 == table).unwrap_or_default();
+            if chosen.rows() == 0 {
+                context.warn("the table is empty: fisher needs a phased truth, recommendation several budgets, and rare some rare sites");
+            }
+            Ok(chosen)
         })
     }
 
@@ -227,7 +233,6 @@ impl Run<'_> {
         let params = self.job_params(Job::Predict, &WriteOptions::describe())?;
         let region: Option<Region> =
             params.parse::<PredictOptions>()?.region.as_deref().map(str::parse).transpose()?;
-        let only = region.as_ref().map(|region| region.chrom.as_str());
         self.protect_inputs(self.output, panel, &[Some(targets)])?;
         self.protect_inputs(report, panel, &[Some(targets), self.output])?;
         let report = report.map(TableWriter::create).transpose()?;
@@ -237,7 +242,9 @@ impl Run<'_> {
             &self.context,
         )?;
 
-        let targets = io::read_genotypes(targets, only, &self.context)?;
+        let chrom = region.as_ref().map(|region| region.chrom.as_str());
+        let targets = jobs::read_targets(targets, chrom, &self.context)?;
+        let only = chrom.filter(|_| targets.chromosomes().len() == 1);
         let summary = jobs::predict(
             &self.model(panel, only)?,
             &targets,
@@ -245,8 +252,9 @@ impl Run<'_> {
             &mut writer,
             &self.context,
         )?;
+        let report = report.map(|report| report.stage(&summary.sites_table())).transpose()?;
         writer.finish()?;
-        report.map_or(Ok(()), |report| report.write(&summary.sites_table()))?;
+        report.map_or(Ok(()), Output::commit)?;
 
         for (class, count) in SiteClass::ALL
             .map(|class| (class, summary.count(class)))

@@ -105,7 +105,7 @@ impl<S: Storage> Builder<S> {
         if let Some(sample) = first_sample(&block.calls.unphased) {
             bail!(
                 "the panel is unphased at {chrom}:{position}, in sample {sample}; a panel needs \
-                 whole haplotypes (0|1, without PS phase sets), so phase it first"
+                 whole haplotypes (0|1, without PS phase sets), so phase it first, or remove PS if each sample has only one set"
             );
         }
         Ok(())

@@ -30,7 +30,7 @@ pub(super) fn open<'a>(
     };
     let first = |endings: &[&str]| endings.iter().find_map(|ending| ends(ending));
     let rows = if let Some(files) = ends(".bed") {
-        plink::open_bed(&files)
+        plink::open_bed(&files, context)
     } else if let Some(files) = ends(".ped") {
         plink::open_ped(&files, context)
     } else if let Some(files) = first(&[".hap", ".haps"]) {

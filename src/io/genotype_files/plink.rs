@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Context, Result,
-    data::{BitMatrix, FIRST_COLUMNS},
+    data::{BitMatrix, FIRST_COLUMNS, same_chromosome},
     error::bail,
     io::{
         input::{Batches, Input},
@@ -45,7 +45,16 @@ fn read_markers(path: &Path, chromosome: &str) -> Result<Vec<Marker>> {
     Ok(markers)
 }
 
-pub fn open_bed(files: &Files) -> Result<Rows<'static>> {
+fn warn_of_sex_chromosomes(markers: &[Marker], context: &Context) {
+    if let Some(marker) = markers
+        .iter()
+        .find(|marker| ["X", "Y", "MT"].iter().any(|name| same_chromosome(name, &marker.chrom)))
+    {
+        context.warn(format!("this format has no haploid calls, so every sample is diploid on chromosome {}; use VCF to keep ploidy", marker.chrom));
+    }
+}
+
+pub fn open_bed(files: &Files, context: &Context) -> Result<Rows<'static>> {
     let mut batches = Batches::new(Input::open(files.path)?);
     batches.refill(&Context::new().with_threads(1))?;
     if !batches.unread().starts_with(&[0x6c, 0x1b, 1]) {
@@ -62,6 +71,7 @@ pub fn open_bed(files: &Files) -> Result<Rows<'static>> {
         ids.push((family.to_owned(), own.to_owned()));
         Ok(())
     })?;
+    warn_of_sex_chromosomes(&markers, context);
     let samples = ids.len();
     let body = Body::Binary(batches, markers.len(), samples.div_ceil(4).max(1));
     let parse = move |site: usize, bytes: &[u8], parsed: &mut Parsed| {
@@ -85,6 +95,7 @@ pub fn open_bed(files: &Files) -> Result<Rows<'static>> {
 pub fn open_ped(files: &Files, context: &Context) -> Result<Rows<'static>> {
     let companion = files.require(&[".map", ".info"])?;
     let markers = read_markers(&companion, &files.chromosome())?;
+    warn_of_sex_chromosomes(&markers, context);
     let haploview = files.find(&[".map"]).is_none();
     let mut letters = vec![Letters::default(); markers.len()];
     let (mut ids, mut planes) =

@@ -49,6 +49,7 @@ impl Marker {
                 &self.chrom,
                 self.position,
                 [&self.id, &self.alleles[0], &self.alleles[1]],
+                None,
                 false,
             )?;
         }
@@ -251,6 +252,11 @@ impl Rows<'static> {
 impl Source for Rows<'_> {
     fn samples(&self) -> &[String] {
         &self.samples
+    }
+
+    // Even a legend is often made from PLINK files, which order alleles by frequency.
+    fn knows_reference(&self) -> bool {
+        false
     }
 
     fn read(&mut self, sink: &mut BlockSink, context: &Context) -> Result<()> {

@@ -35,7 +35,7 @@ fn parse_record<S: Simd>(
     parsed: &mut Parsed,
 ) -> Result<()> {
     let (contig, position) = (site.word()?, i64::from(site.word()? as i32) + 1);
-    site.take(8)?;
+    let (length, _quality) = (i64::from(site.word()?), site.word()?);
     let (allele_count, sizes) = (site.word()? >> 16, site.word()?);
     let samples = header.samples.len();
     let Some(chrom) = header
@@ -57,7 +57,8 @@ fn parse_record<S: Simd>(
         let key = Some(calls.integer()?);
         let (count, width) = calls.descriptor()?;
         let values = calls.take(count.saturating_mul(width).saturating_mul(samples))?;
-        has_phase_sets |= key == phase_set_key;
+        has_phase_sets |=
+            key == phase_set_key && width > 0 && values.chunks(width).any(|set| signed(set) >= 0);
         if key == genotype_key && count * width > 0 {
             has_genotypes = true;
             read_calls(simd, values, count, width, !alternates.is_empty(), parsed)?;
@@ -67,7 +68,13 @@ fn parse_record<S: Simd>(
         bail!("the record has no GT; called genotypes are needed");
     }
     let alternate = if alternates.is_empty() { ".".to_owned() } else { alternates.join(",") };
-    parsed.finish(chrom, position, [id, reference, &alternate], has_phase_sets)
+    parsed.finish(
+        chrom,
+        position,
+        [id, reference, &alternate],
+        Some(position + length - 1).filter(|_| length != reference.len() as i64),
+        has_phase_sets,
+    )
 }
 
 /// Each value is the allele's number plus one, doubled, plus one if it is phased with the one before.

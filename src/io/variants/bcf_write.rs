@@ -27,14 +27,14 @@ pub fn encode(
 ) {
     let (alternates, samples) =
         (fields::listed_alternates(record), record.dosages.len() / record.alternates.len() / 2);
-    let info_count = if alternates == 0 { 1 } else { 3 };
+    let info_count = if alternates == 0 { 1 } else { 3 } + u32::from(record.end_bp.is_some());
     let start = out.len();
     let words = [
         0,
         0,
         contig as u32,
         record.position_bp.wrapping_sub(1),
-        record.reference.len() as u32,
+        record.length_bp(),
         FLOAT_MISSING,
         (alternates as u32 + 1) << 16 | info_count,
         (fields.len() as u32 + 1) << 24 | samples as u32,
@@ -46,6 +46,12 @@ pub fn encode(
         out.extend(text.as_bytes());
     }
     put_integer(out, 0);
+    // END is defined after the FORMAT fields.
+    record
+        .end_bp
+        .iter()
+        .flat_map(|&end| [GT_KEY + 1 + fields.len(), end as usize])
+        .for_each(|number| put_integer(out, number));
     for ((key, units), values) in
         (AF_KEY..).zip([FREQUENCY_UNITS, PROBABILITY_UNITS]).zip(info).filter(|_| alternates > 0)
     {

@@ -12,6 +12,7 @@ use noodles_csi::{
     binning_index::{
         Indexer,
         index::{
+            ReferenceSequence,
             header::Builder as HeaderBuilder,
             reference_sequence::{
                 bin::Chunk,
@@ -133,7 +134,7 @@ impl IndexWriter {
             }
             Self::Csi(indexer) => {
                 let mut writer = noodles_csi::io::Writer::new(&mut output);
-                writer.write_index(&indexer.build(contigs))?;
+                writer.write_index(&without_bin_offsets(&indexer.build(contigs)))?;
                 writer.into_inner().finish()?;
             }
         }
@@ -146,4 +147,26 @@ impl IndexWriter {
         data.commit()?;
         output.commit()
     }
+}
+
+/// noodles starts each bin at its own first record, and readers then skip an earlier one that reaches
+/// into it, such as a long deletion. With no such offsets they look at every bin that overlaps.
+fn without_bin_offsets(index: &noodles_csi::Index) -> noodles_csi::Index {
+    let cleared = |contig: &ReferenceSequence<BinnedIndex>| {
+        ReferenceSequence::new(
+            contig.bins().clone(),
+            BinnedIndex::new(),
+            noodles_csi::binning_index::ReferenceSequence::metadata(contig).cloned(),
+        )
+    };
+    let builder =
+        noodles_csi::Index::builder().set_min_shift(index.min_shift()).set_depth(index.depth());
+    let builder =
+        builder.set_reference_sequences(index.reference_sequences().iter().map(cleared).collect());
+    index
+        .header()
+        .cloned()
+        .into_iter()
+        .fold(builder, |builder, header| builder.set_header(header))
+        .build()
 }

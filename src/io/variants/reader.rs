@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{bcf_read, header::Header, index, vcf_read};
 use crate::{
     Context, Error, ErrorKind, Result,
-    data::{Block, BlockSink, MAX_POSITION_BP, Record, Site, Source, same_chromosome},
+    data::{Block, BlockSink, MAX_POSITION_BP, Record, Site, Source, may_be_chromosome},
     error::bail,
     io::input::{Batches, Input, MAX_RECORD_BYTES, PIECE_BYTES},
 };
@@ -225,7 +225,7 @@ impl<'a> Parsed<'a> {
 
     /// Whether records of this chromosome are to be read.
     pub fn wants(&mut self, chrom: &str) -> bool {
-        let wanted = self.only.is_none_or(|only| same_chromosome(only, chrom));
+        let wanted = self.only.is_none_or(|only| may_be_chromosome(chrom, only));
         if !wanted && self.skipped.is_none() {
             self.skipped = Some(chrom.to_owned());
         }
@@ -242,13 +242,14 @@ impl<'a> Parsed<'a> {
         error.at(format!("sample {}", self.samples[sample]))
     }
 
-    /// Completes the current record. `text` is its id, REF and ALT.
+    /// Completes the current record. `text` is its id, REF and ALT, and `end` its INFO END.
     #[inline(always)] // So that packing uses the caller's SIMD level.
     pub fn finish(
         &mut self,
         chrom: &str,
         position: i64,
         text: [&str; 3],
+        end: Option<i64>,
         has_phase_sets: bool,
     ) -> Result<()> {
         let Some(position_bp) =
@@ -256,7 +257,17 @@ impl<'a> Parsed<'a> {
         else {
             bail!("the position {position} is not from 0 to the limit of {MAX_POSITION_BP}");
         };
-        let [id, reference, alternate] = text;
+        let [id, reference, mut alternate] = text;
+        // A gVCF's stand-in for any other allele is no allele, unless a sample is called with it.
+        let (others, last) = alternate.rsplit_once(',').unwrap_or((".", alternate));
+        if ["<NON_REF>", "<*>"].contains(&last) && !self.record.has_last_alternate() {
+            alternate = others;
+        }
+        let end_bp = end
+            .filter(|end| {
+                alternate.contains('<') && (position..=MAX_POSITION_BP.into()).contains(end)
+            })
+            .map(|end| end as u32);
         self.alleles.clear();
         self.alleles.extend([reference, alternate]);
         // Bases are the same in either case, but the names in symbolic alleles and breakends are not.
@@ -269,6 +280,7 @@ impl<'a> Parsed<'a> {
             id: if id.is_empty() { "." } else { id },
             reference,
             alternate,
+            end_bp,
             continues_record: false,
         };
         site.check(chrom)?;

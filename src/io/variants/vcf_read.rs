@@ -88,7 +88,16 @@ fn parse_line<S: Simd>(simd: S, line: &[u8], samples: usize, parsed: &mut Parsed
     if sample < samples || calls.is_some() {
         return Err(wrong_width(line, samples));
     }
-    parsed.finish(chrom, position, [text(2)?, text(3)?, alternate], keys.any(|key| key == b"PS"))
+    let mut info = fields[7].split(|&byte| byte == b';').take_while(|_| alternate.contains('<'));
+    let end =
+        info.find_map(|field| std::str::from_utf8(field.strip_prefix(b"END=")?).ok()?.parse().ok());
+    let has_phase_sets = keys.position(|key| key == b"PS").is_some_and(|key| {
+        let mut sets = line[start..]
+            .split(|&byte| byte == b'\t')
+            .filter_map(|call| call.split(|&byte| byte == b':').nth(key + 1));
+        sets.any(|set| set != b".")
+    });
+    parsed.finish(chrom, position, [text(2)?, text(3)?, alternate], end, has_phase_sets)
 }
 
 /// The alleles of 32 calls, and which have a slash, if all are like `0|1` or `0/1` and end in a tab.

@@ -102,6 +102,7 @@ impl Encoder {
             out.extend(alternate.as_bytes());
         }
         out.extend(b"\t.\tPASS\t");
+        record.end_bp.iter().for_each(|end| out.extend(format!("END={end};").as_bytes()));
         for ((key, units), values) in
             [("AF=", FREQUENCY_UNITS), ("R2=", PROBABILITY_UNITS)].into_iter().zip(info)
         {

@@ -137,6 +137,7 @@ impl PredictionSink for VariantWriter {
             env!("CARGO_PKG_VERSION")
         );
         header.extend(self.fields.iter().map(|field| field.header_line()));
+        header += "##INFO=<ID=END,Number=1,Type=Integer,Description=\"Last position of a symbolic allele\">\n";
         for chrom in chroms {
             // The characters that VCF 4.3, section 1.4.7, keeps out of names, so that none can end its line's list.
             if chrom.contains(|c: char| !c.is_ascii_graphic() || "\\,\"`'()[]{}<>".contains(c))
@@ -187,11 +188,7 @@ impl PredictionSink for VariantWriter {
             self.chroms.iter().position(|chrom| chrom == record.chrom).unwrap_or(0)
         });
         if let Some(blocks) = &part.blocks {
-            part.records.push((
-                record.position_bp,
-                record.reference.len() as u32,
-                blocks.virtual_position(),
-            ));
+            part.records.push((record.position_bp, record.length_bp(), blocks.virtual_position()));
         }
         fields::info_values(record, &mut part.info);
         if self.binary {
