@@ -13,7 +13,10 @@ use hapweave::{
 use ndarray::{Array2, s};
 use rand::RngExt;
 
-use crate::panels::{bits, mosaic, panel, targets};
+use crate::{
+    panels::{bits, mosaic, panel, targets},
+    support::{Folder, has_python_module},
+};
 
 const MISMATCH: f64 = 0.03;
 
@@ -410,5 +413,44 @@ fn ls_het_finds_a_hotspot_and_codes_new_haplotypes_better_than_ls_hom() -> Resul
     let (het, hom) = (log_likelihood("ls-het", 20)?, log_likelihood("ls-hom", 20)?);
     let unfitted: f64 = unit_model().log_likelihoods(&window, &held_out, &context)?.iter().sum();
     assert!(het > 0.95 * hom && hom > unfitted, "{het} {hom} {unfitted}");
+    Ok(())
+}
+
+/// `lshmm` (from PyPI) is an independent implementation of the haploid model.
+#[test]
+fn likelihood_and_posteriors_match_lshmm() -> Result<()> {
+    if !has_python_module("lshmm") {
+        return Ok(());
+    }
+    const SCRIPT: &str = "
+import lshmm, numpy as np
+panel, query = np.loadtxt('panel', np.int8), np.loadtxt('query', np.int8)[None]
+rates = dict(prob_recombination=np.r_[0, np.full(len(panel) - 1, -np.expm1(-0.01))], prob_mutation=0.001)
+forward, scales, log10 = lshmm.forwards(panel, query, ploidy=1, **rates)
+backward = lshmm.backwards(panel, query, ploidy=1, normalisation_factor_from_forward=scales, **rates)
+print(log10 * np.log(10), *(forward * backward * panel).sum(axis=1))
+";
+    let mut case = Case::new(300, 150);
+    // lshmm leaves out mismatches at a site where every allele is the same.
+    case.alleles.column_mut(0).fill(0);
+    case.alleles.column_mut(1).fill(1);
+    let (folder, (window, observed)) = (Folder::new(), case.inputs()?);
+    let line = |row: ndarray::ArrayView1<i8>| {
+        row.iter().take(150).map(|allele| format!("{allele} ")).collect::<String>() + "\n"
+    };
+    folder.write("panel", case.alleles.rows().into_iter().map(line).collect::<String>());
+    let allele =
+        |site: usize| if case.typed.contains(&site) { case.alleles[[site, 150]] } else { -1 };
+    folder.write("query", (0..300).map(|site| format!("{}\n", allele(site))).collect::<String>());
+    folder.write("oracle.py", SCRIPT);
+    let printed = folder.program("python3", "oracle.py").0;
+    let expected: Vec<f64> =
+        printed.split_whitespace().map(|number| number.parse().unwrap()).collect();
+
+    assert_close(case.model.log_likelihoods(&window, &observed, &Context::new())?[0], expected[0]);
+    let posteriors = case.exact_haplotypes()?;
+    for site in (0..300).filter(|site| !case.typed.contains(site)) {
+        assert_close(posteriors[[site, 0]].into(), 0.001 + 0.998 * expected[1 + site]);
+    }
     Ok(())
 }

@@ -33,6 +33,18 @@ pub fn has_program(name: &str) -> bool {
     found
 }
 
+/// Whether `python3` has a module. If not, says that the test is skipped.
+pub fn has_python_module(name: &str) -> bool {
+    let found = Command::new("python3")
+        .args(["-c", &format!("import {name}")])
+        .output()
+        .is_ok_and(|output| output.status.success());
+    if !found {
+        skip(&format!("the Python module {name} is not installed"));
+    }
+    found
+}
+
 /// The rows of a TSV table, without its header.
 pub fn rows(table: &str) -> Vec<Vec<&str>> {
     table.lines().skip(1).map(|line| line.split('\t').collect()).collect()
