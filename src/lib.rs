@@ -35,6 +35,7 @@ pub mod prediction;
 mod registry;
 #[cfg(feature = "io")]
 pub mod report;
+pub mod scoring;
 pub mod stats;
 pub mod tagging;
 

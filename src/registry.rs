@@ -8,6 +8,7 @@ use crate::{
         HaplotypeMethod, greedy::GreedyMethod, li_stephens::LiStephensMethod,
         small_hmm::SmallHmmMethod,
     },
+    scoring::{EvolutionaryModel, built_in_models},
     tagging::{self, TagSelector},
 };
 
@@ -16,6 +17,7 @@ use crate::{
 pub struct Registry {
     models: Vec<Arc<dyn HaplotypeMethod>>,
     selectors: Vec<Arc<dyn TagSelector>>,
+    evolutionary_models: Vec<Arc<dyn EvolutionaryModel>>,
 }
 
 impl Default for Registry {
@@ -28,6 +30,7 @@ impl Registry {
     /// The built-in methods.
     pub fn new() -> Self {
         Self {
+            evolutionary_models: built_in_models(),
             models: vec![
                 Arc::new(LiStephensMethod { heterogeneous: true }),
                 Arc::new(LiStephensMethod { heterogeneous: false }),
@@ -63,6 +66,23 @@ impl Registry {
         reject_repeat(self.selector(selector.name()).is_ok(), selector.name())?;
         self.selectors.push(selector);
         Ok(())
+    }
+
+    /// Adds an evolutionary model under its own name, which must be new.
+    pub fn add_evolutionary_model(&mut self, model: Arc<dyn EvolutionaryModel>) -> Result<()> {
+        reject_repeat(self.evolutionary_model(model.name()).is_ok(), model.name())?;
+        self.evolutionary_models.push(model);
+        Ok(())
+    }
+
+    /// Every evolutionary model, the default first.
+    pub fn evolutionary_models(&self) -> &[Arc<dyn EvolutionaryModel>] {
+        &self.evolutionary_models
+    }
+
+    /// The evolutionary model of this name.
+    pub fn evolutionary_model(&self, name: &str) -> Result<Arc<dyn EvolutionaryModel>> {
+        find(&self.evolutionary_models, |model| model.name(), "evolutionary model", name)
     }
 
     /// Every kind of haplotype model, the default first.

@@ -20,6 +20,7 @@ pub use map::{Curve, GeneticMap};
 pub use matrix::{Allele, MatrixSource, SiteList};
 pub use packed::{PackedRows, Row};
 pub use panel::{Contig, Panel};
+pub(crate) use region::chromosome_key;
 pub use region::{Region, UNKNOWN_CHROMOSOME, may_be_chromosome, same_chromosome};
 pub use sites::{MAX_POSITION_BP, Site, Sites, complement};
 pub use store::{Chunk, Chunks, Extent, Storage};

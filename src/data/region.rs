@@ -24,7 +24,7 @@ pub fn may_be_chromosome(in_file: &str, wanted: &str) -> bool {
 }
 
 /// A key that is equal for names of one chromosome.
-pub(super) fn chromosome_key(name: &str) -> String {
+pub(crate) fn chromosome_key(name: &str) -> String {
     bare_name(name).to_ascii_uppercase()
 }
 

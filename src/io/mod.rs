@@ -1,10 +1,17 @@
 //! Files: bytes to data types and back. A path of `-` is standard input or output.
 
+mod annotation;
+mod codon_usage;
+mod fasta;
 mod genotype_files;
 mod input;
+mod lines;
 mod map;
+mod observed;
 mod output;
+mod scores;
 mod storage;
+mod substitution_matrix;
 mod table;
 mod tags;
 mod text;
@@ -12,9 +19,14 @@ mod variants;
 
 use std::{io::Write, path::Path};
 
+pub use codon_usage::read_codon_usage;
+pub use fasta::read_coding;
 pub use map::read_map;
+pub use observed::read_observed;
 pub use output::{Output, refuse_overwrite};
+pub use scores::{ScoreFormat, ScoreWriter, read_formula};
 pub use storage::{FileStorage, Spool};
+pub use substitution_matrix::read_substitution_matrix;
 pub use table::{TableWriter, write_aligned};
 pub use tags::read_tags;
 pub use variants::{VariantWriter, WriteOptions};

@@ -13,7 +13,7 @@ use crate::{Column, Result, Table};
 
 /// A file that is to hold one table: JSON if it ends in `.json`, CSV in `.csv`, otherwise TSV.
 /// A further `.gz` compresses it.
-pub struct TableWriter(Output);
+pub struct TableWriter(pub(super) Output);
 
 impl TableWriter {
     /// Opens the output, so that a wrong path fails before the work is done.
@@ -80,7 +80,7 @@ fn inert_cell(column: &Column, row: usize) -> String {
     }
 }
 
-fn delimited(table: &Table, delimiter: u8) -> io::Result<Vec<u8>> {
+pub(super) fn delimited(table: &Table, delimiter: u8) -> io::Result<Vec<u8>> {
     let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
     writer.write_record(table.columns().iter().map(|(name, _)| name))?;
     for row in 0..table.rows() {

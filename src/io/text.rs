@@ -84,9 +84,14 @@ pub fn parse_position(field: &str) -> Option<i64> {
 }
 
 /// Hands `visit` each line of a file that is split by tabs, semicolons, commas or spaces.
-pub fn read_lines(path: &Path, mut visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
+pub fn read_lines(path: &Path, visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
+    read_lines_from(Input::open(path)?.into_unpacked(), visit)
+}
+
+/// As [`read_lines`], from a file that is already open and unpacked.
+pub fn read_lines_from(text: impl Read, mut visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
     let mut bytes = Vec::new();
-    Input::open(path)?.into_unpacked().take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+    text.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_TEXT_BYTES {
         bail!("the file is larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20);
     }

@@ -1,6 +1,10 @@
 //! Each task as a name and parameters: the layer that the command line and the C API share.
 
+mod scoring;
+
 use std::sync::Arc;
+
+pub use scoring::{score, score_parameters};
 
 use crate::{
     Context, Error, Model, Parameter, Parameters, Params, Registry, Result, Table,
@@ -301,7 +305,9 @@ pub fn methods(registry: &Registry) -> Table {
     ];
     let jobs = jobs.map(|(job, name, summary)| ("job", name, summary, job.own_parameters()));
     let mut rows = Vec::new();
-    for (kind, name, summary, parameters) in models.chain(selectors).chain(jobs) {
+    for (kind, name, summary, parameters) in
+        models.chain(selectors).chain(jobs).chain(scoring::methods(registry))
+    {
         rows.push([kind, name, "", "", summary].map(String::from));
         for Parameter { name: key, default, help } in parameters {
             let default = default.as_str().map_or_else(|| default.to_string(), String::from);

@@ -3,5 +3,7 @@
 mod chart;
 mod evaluation;
 mod html;
+mod roc;
 
 pub use evaluation::evaluation_report;
+pub use roc::roc_svg;

@@ -2,9 +2,11 @@
 
 mod fisher;
 mod numbers;
+mod roc;
 
 pub use fisher::Fisher;
 pub use numbers::{Product, draw_index, entropy_bits, mean_and_standard_error};
+pub use roc::{DeLong, Levels, Roc};
 
 /// The sums behind a correlation.
 ///

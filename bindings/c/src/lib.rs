@@ -13,6 +13,7 @@ mod error;
 mod haplotypes;
 mod matrix;
 mod result;
+mod scoring;
 
 /// The version of the ABI that this header describes. It grows when functions or fields are added.
 pub const HPW_ABI_VERSION: u32 = 1;

@@ -15,7 +15,7 @@ use crate::{
 /// What a job returns: tables and matrices by name. The job's function lists them.
 #[derive(Default)]
 pub struct hpw_result {
-    tables: Vec<(&'static str, hpw_table)>,
+    tables: Vec<(String, hpw_table)>,
     matrices: Vec<(&'static str, Array2<f32>)>,
 }
 
@@ -46,10 +46,10 @@ pub struct hpw_column {
 }
 
 impl hpw_result {
-    pub(crate) fn with_table(mut self, name: &'static str, table: Table) -> Self {
+    pub(crate) fn with_table(mut self, name: &str, table: Table) -> Self {
         let columns =
             table.columns().iter().map(|(name, _)| (c_string(name), OnceLock::new())).collect();
-        self.tables.push((name, hpw_table { table, columns }));
+        self.tables.push((name.to_owned(), hpw_table { table, columns }));
         self
     }
 
@@ -135,7 +135,7 @@ pub unsafe extern "C" fn hpw_result_table(
                 &tables[find(
                     "table",
                     optional_text(name, "name")?,
-                    tables.iter().map(|table| table.0),
+                    tables.iter().map(|table| table.0.as_str()),
                 )?]
                 .1,
             )

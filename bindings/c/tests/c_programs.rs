@@ -117,6 +117,30 @@ fn the_boundary_holds_and_gives_the_results_of_rust() -> Result<()> {
 }
 
 #[test]
+fn scoring_gives_the_results_of_rust() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = |name: &str| folder.path().join(name);
+    let [cds, observed] = ["coding/cds.fasta", "coding/observed.tsv"].map(example);
+    let mut program = compiled("bindings/c/tests/scoring.c", folder.path());
+    output_of(program.args([&cds, &observed]).current_dir(&folder));
+    assert!(!path("roc.svg").exists());
+
+    let context = Context::new();
+    let changes = io::read_coding(&cds, None, &Default::default(), &context)?;
+    let changes = io::read_observed(&observed, &changes, &context)?;
+    let params = Params::new().with("model", "tn93").with("fit", true);
+    let scores = jobs::score(&changes, &Registry::new(), &params, &context)?;
+    io::ScoreWriter::create(&path("rust.vcf"), io::ScoreFormat::Vcf)?.write(&scores, &context)?;
+    assert!(fs::read(path("changes.vcf"))? == fs::read(path("rust.vcf"))?);
+
+    let mut program = compiled("examples/c/variant_peptides.c", folder.path());
+    let printed = output_of(program.arg(cds).arg(path("peptides.fasta")));
+    assert!(printed.contains("the likeliest is gene"), "{printed}");
+    assert!(fs::read(path("peptides.fasta"))?.starts_with(b">var1|gene"));
+    Ok(())
+}
+
+#[test]
 fn the_header_is_what_cbindgen_writes() -> Result<()> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
     let builder =

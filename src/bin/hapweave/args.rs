@@ -194,6 +194,12 @@ pub enum Command {
         truth: Option<PathBuf>,
     },
 
+    /// Rank the single-base changes of coding sequences, and write a database for a search engine
+    #[command(
+        after_help = "Example:\n  hapweave score --cds cds.fasta --top 5% -o changes.tsv --peptides variants.fasta"
+    )]
+    Score(Box<crate::score::ScoreArgs>),
+
     /// List models, selectors and jobs with their parameters
     #[command(after_help = "Example:\n  hapweave methods -o methods.json")]
     Methods,

@@ -2,6 +2,7 @@
 
 mod args;
 mod progress;
+mod score;
 
 use std::{
     io::IsTerminal,
@@ -83,6 +84,7 @@ fn params(cli: &Cli) -> Params {
                 ("fisher", shows_tests.then_some(true).into()),
             ]
         }
+        Command::Score(args) => args.flags(),
         Command::Methods => Vec::new(),
     };
     let settings = cli.set.iter().map(|(key, value)| (key.as_str(), value.clone()));
@@ -141,6 +143,7 @@ impl Run<'_> {
             Command::Evaluate { panel, tags, truth, table, report, .. } => {
                 self.evaluate(panel, tags, truth.as_deref(), table, report.as_deref())
             }
+            Command::Score(args) => self.score(args),
             Command::Methods => self.print(|| Ok(jobs::methods(registry))),
         }
     }

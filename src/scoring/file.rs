@@ -1,0 +1,118 @@
+//! The file of a fitted formula, which `docs/scoring.md` specifies.
+//!
+//! The structs here are the format. They change only with [`VERSION`], and older versions must
+//! still load.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{EvolutionaryModel, Formula};
+use crate::{Error, Result, error::bail};
+
+const FORMAT: &str = "hapweave-scoring-model";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct File<T> {
+    format: String,
+    version: u32,
+    formula: T,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Saved {
+    Model { name: String, values: Vec<f64> },
+    Product(Vec<Saved>),
+    Mixture(Vec<SavedPart>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedPart {
+    weight: f64,
+    formula: Saved,
+}
+
+type FindModel<'a> = dyn Fn(&str) -> Result<Arc<dyn EvolutionaryModel>> + 'a;
+
+impl Saved {
+    fn new(formula: &Formula) -> Self {
+        match formula {
+            Formula::Model(model, values) => {
+                Self::Model { name: model.name().to_owned(), values: values.clone() }
+            }
+            Formula::Product(factors) => Self::Product(factors.iter().map(Self::new).collect()),
+            Formula::Mixture(parts) => {
+                let saved = |(weight, part): &(f64, Formula)| SavedPart {
+                    weight: *weight,
+                    formula: Self::new(part),
+                };
+                Self::Mixture(parts.iter().map(saved).collect())
+            }
+        }
+    }
+
+    fn read(bytes: &[u8]) -> Result<Self> {
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let damaged = |error: serde_json::Error| {
+            Error::input(format!("this is not a scoring model, or it is damaged ({error})"))
+        };
+        let file: File<serde_json::Value> = serde_json::from_slice(bytes).map_err(damaged)?;
+        if file.format != FORMAT {
+            bail!("this is not a scoring model");
+        } else if file.version != VERSION {
+            bail!("format version {} is newer than this hapweave; upgrade it", file.version);
+        }
+        serde_json::from_value(file.formula).map_err(damaged)
+    }
+
+    fn into_formula(self, find: &FindModel) -> Result<Formula> {
+        Ok(match self {
+            Self::Model { name, values } => {
+                let model = find(&name).map_err(Error::input)?;
+                // An empty batch lets the model check its values while the file can still be named.
+                model.likelihoods(&values, &[], &mut []).map_err(|error| error.at(name))?;
+                Formula::Model(model, values)
+            }
+            Self::Product(factors) => Formula::Product(
+                factors.into_iter().map(|f| f.into_formula(find)).collect::<Result<_>>()?,
+            ),
+            Self::Mixture(parts) => {
+                let load = |part: SavedPart| match part.weight < 0.0 {
+                    true => bail!("the weight {} is negative", part.weight),
+                    false => Ok((part.weight, part.formula.into_formula(find)?)),
+                };
+                Formula::Mixture(parts.into_iter().map(load).collect::<Result<_>>()?)
+            }
+        })
+    }
+
+    fn into_values(self, wanted: &str) -> Option<Vec<f64>> {
+        match self {
+            Self::Model { name, values } => (name == wanted).then_some(values),
+            Self::Product(factors) => factors.into_iter().find_map(|f| f.into_values(wanted)),
+            Self::Mixture(_) => None,
+        }
+    }
+}
+
+impl Formula {
+    /// The bytes of a `.hws` file.
+    pub fn save(&self) -> Vec<u8> {
+        let file = File { format: FORMAT.to_owned(), version: VERSION, formula: Saved::new(self) };
+        let mut bytes = serde_json::to_vec(&file).expect("numbers and text always serialise");
+        bytes.push(b'\n');
+        bytes
+    }
+
+    /// Loads what [`save`](Self::save) wrote, and finds each model by name with `find`.
+    pub fn load(bytes: &[u8], find: &FindModel) -> Result<Self> {
+        Saved::read(bytes)?.into_formula(find)
+    }
+}
+
+/// The values of one model in a file that is compiled in.
+pub(super) fn saved_values(bytes: &[u8], name: &str) -> Result<Vec<f64>> {
+    Saved::read(bytes)?.into_values(name).ok_or_else(|| Error::input("no built-in values"))
+}
