@@ -61,23 +61,33 @@ fn span(values: impl Iterator<Item = f64> + Clone) -> Range<f64> {
 
 impl Chart<'_> {
     /// The chart as an SVG element, or nothing if no point is finite.
-    pub fn svg(mut self) -> Result<String> {
+    pub fn svg(self) -> Result<String> {
+        self.svg_sized(SIZE, LEGEND_WIDTH)
+    }
+
+    /// As [`svg`](Self::svg), in other numbers of pixels. `size` takes in the legend.
+    pub fn svg_sized(mut self, size: (u32, u32), legend_width: u32) -> Result<String> {
         self.series.iter_mut().for_each(|series| {
             series.points.retain(|point| point.0.is_finite() && point.1.is_finite())
         });
         self.series.retain(|series| !series.points.is_empty());
         let mut svg = String::new();
         if !self.series.is_empty() {
-            self.draw(&mut svg)
+            self.draw(&mut svg, size, legend_width)
                 .map_err(|error| Error::input(format!("cannot draw a plot: {error}")))?;
         }
         Ok(svg)
     }
 
-    fn draw(&self, svg: &mut String) -> std::result::Result<(), Box<dyn std::error::Error>> {
-        let height = SIZE.1.max(20 * self.series.len() as u32 + 30);
-        let root = SVGBackend::with_string(svg, (SIZE.0, height)).into_drawing_area();
-        let (plot, legend) = root.split_horizontally(SIZE.0 - LEGEND_WIDTH);
+    fn draw(
+        &self,
+        svg: &mut String,
+        size: (u32, u32),
+        legend_width: u32,
+    ) -> std::result::Result<(), Box<dyn std::error::Error>> {
+        let height = size.1.max(20 * self.series.len() as u32 + 30);
+        let root = SVGBackend::with_string(svg, (size.0, height)).into_drawing_area();
+        let (plot, legend) = root.split_horizontally(size.0 - legend_width);
         let points = self.series.iter().flat_map(|series| &series.points);
         let (xs, ys) =
             (span(points.clone().map(|point| point.0)), span(points.map(|point| point.1)));

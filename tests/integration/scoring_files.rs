@@ -250,7 +250,7 @@ fn the_formats_hold_the_same_changes() {
     }
     let offsets = folder.text("offsets.tsv");
     let listed: Vec<_> =
-        rows(&offsets).into_iter().map(|row| (row[0], row[2].parse().unwrap())).collect();
+        rows(&offsets).into_iter().map(|row| (row[0], row[2].parse::<usize>().unwrap())).collect();
     assert_eq!(listed.len(), tsv.iter().map(|row| row[9]).collect::<BTreeSet<_>>().len());
     assert!(listed.iter().all(|&(shift, n)| tsv.iter().filter(|row| row[9] == shift).count() == n));
 
