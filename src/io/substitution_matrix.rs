@@ -33,6 +33,7 @@ pub fn read_substitution_matrix(path: &Path) -> Result<Vec<Vec<f64>>> {
                     .zip(line.fields.get(1))
                     .and_then(|(from, to)| codon_index(from).zip(codon_index(to)))
             };
+            let numbers = (0..line.fields.len()).filter_map(|column| line.real(column)).count();
             match (entries, codons().zip(line.real(2))) {
                 _ if line.fields[0].starts_with('#') => {}
                 (_, Some(((from, to), rate))) if (from ^ to) & !0b1100 == 0 => {
@@ -43,10 +44,13 @@ pub fn read_substitution_matrix(path: &Path) -> Result<Vec<Vec<f64>>> {
                         Some(line.fields[0].to_owned()).filter(|own| label && !own.is_empty());
                     rows.push((line.number, label, entries));
                 }
-                _ if rows.is_empty() => {
+                _ if rows.is_empty() && 2 * numbers <= line.fields.len() => {
                     header = line.fields.iter().map(|&f| f.to_owned()).collect()
                 }
-                _ => bail!("cannot read a row of numbers from {:.80?}", line.fields.join(" ")),
+                _ => bail!(
+                    "a row is a label and then only numbers, but this is {:.80?}",
+                    line.fields.join(" ")
+                ),
             }
             Ok(())
         })?;

@@ -49,6 +49,9 @@ impl Formula {
             Evidence { codons, observed, exposure: possible, pseudocount: options.pseudocount };
         let fit = Fit { masses: possible, options };
         let (mut fitted, mut last) = (self.clone(), f64::NEG_INFINITY);
+        // Fitting to nothing clears built-in values, which may have seen the held-out genes.
+        let nothing = vec![0.0; observed.len()];
+        fit.improve(&mut fitted, self, Evidence { observed: &nothing, ..evidence })?;
         let total: f64 = observed.iter().sum();
         for _ in 0..MAX_ROUNDS {
             context.check()?;
