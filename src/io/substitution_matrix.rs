@@ -12,6 +12,8 @@ use crate::{
 /// A row's line number, label and entries.
 type Row = (u64, Option<String>, Vec<f64>);
 
+type IndexOf = fn(&str) -> Option<usize>;
+
 /// Reads a square table of bases, amino acids or codons, or 192 lines such as `ACG ATG 1e-7`.
 ///
 /// Labels may be in any order, and symbols such as `X` and `*` are passed over. The rows come back
@@ -73,10 +75,10 @@ fn square(header: &[String], rows: &[Row]) -> Result<Vec<Vec<f64>>> {
         &[letter] => base_of(letter).filter(|&base| base < UNKNOWN_BASE).map(usize::from),
         _ => None,
     };
-    let (size, index_of): (_, &dyn Fn(&str) -> Option<usize>) = match count {
-        4..=16 => (4, &base),
-        20..=28 => (20, &amino_acid_index),
-        61..=64 => (64, &codon_index),
+    let (size, index_of): (_, IndexOf) = match count {
+        4..=16 => (4, base),
+        20..=28 => (20, amino_acid_index),
+        61..=64 => (64, codon_index),
         _ => bail!("{count} rows are not a table of 4 bases, 20 amino acids or 64 codons"),
     };
     let places = |labels: Vec<&str>| {
