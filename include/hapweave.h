@@ -42,6 +42,11 @@
 #define HPW_ABI_VERSION 1
 
 /**
+ * The single-base changes of some coding sequences, and which of them were observed.
+ */
+typedef struct hpw_changes hpw_changes;
+
+/**
  * The description of a failure.
  */
 typedef struct hpw_error hpw_error;
@@ -65,6 +70,11 @@ typedef struct hpw_model hpw_model;
  * What a job returns: tables and matrices by name. The job's function lists them.
  */
 typedef struct hpw_result hpw_result;
+
+/**
+ * Changes ranked by posterior.
+ */
+typedef struct hpw_scores hpw_scores;
 
 /**
  * Named, typed columns of one length. A table belongs to its result, and lives as long.
@@ -544,6 +554,105 @@ hpw_status hpw_table_column_at(const struct hpw_table *table,
 hpw_status hpw_table_write(const struct hpw_table *table,
                            const char *path,
                            struct hpw_error **error);
+
+/**
+ * Reads a FASTA file of coding sequences if `annotation` is NULL, and otherwise a genome in FASTA
+ * with the GTF or GFF3 file at `annotation`. `params` may set "genetic_code", "initiator",
+ * "mass_tolerance" and "skip_broken".
+ */
+hpw_status hpw_changes_read(const char *path,
+                            const char *annotation,
+                            const char *params,
+                            const struct hpw_context *context,
+                            struct hpw_changes **out,
+                            struct hpw_error **error);
+
+/**
+ * Takes `count` coding sequences with their ids. `params` is as in `hpw_changes_read`.
+ */
+hpw_status hpw_changes_from_sequences(size_t count,
+                                      const char *const *ids,
+                                      const char *const *sequences,
+                                      const char *params,
+                                      const struct hpw_context *context,
+                                      struct hpw_changes **out,
+                                      struct hpw_error **error);
+
+/**
+ * Makes a handle of the same changes, with those in a table or VCF file marked as observed in
+ * place of any that were. The two handles share their sequences, and may be freed in any order.
+ */
+hpw_status hpw_changes_observe_file(const struct hpw_changes *changes,
+                                    const char *path,
+                                    const struct hpw_context *context,
+                                    struct hpw_changes **out,
+                                    struct hpw_error **error);
+
+/**
+ * As `hpw_changes_observe_file`, from four arrays of `count` entries. A name is a chromosome, with
+ * a position and alleles on its plus strand, or else the id of a coding sequence, with a position
+ * and alleles in that. Positions count from 1.
+ */
+hpw_status hpw_changes_observe_arrays(const struct hpw_changes *changes,
+                                      size_t count,
+                                      const char *const *names,
+                                      const int32_t *positions,
+                                      const char *const *refs,
+                                      const char *const *alts,
+                                      const struct hpw_context *context,
+                                      struct hpw_changes **out,
+                                      struct hpw_error **error);
+
+/**
+ * Frees changes.
+ */
+void hpw_changes_free(struct hpw_changes *changes);
+
+/**
+ * Ranks changes. `params` may name the "model" and "prior", keep the "top" count or "top_fraction",
+ * set the digestion, and "fit" the models to the observed changes.
+ */
+hpw_status hpw_score(const struct hpw_changes *changes,
+                     const char *params,
+                     const struct hpw_context *context,
+                     struct hpw_scores **out,
+                     struct hpw_error **error);
+
+/**
+ * Makes a result with the one table of this name:
+ *
+ * - "changes": id, cds_position, ref, alt, posterior, hgvs_c, hgvs_p, ref_aa, alt_aa, mass_shift;
+ *   then chrom, pos, strand with a genome, observed with observations, and further posteriors
+ * - "peptides": peptide, posterior, origins
+ * - "mass_offsets": mass_offset, posterior, changes, substitutions
+ * - "counts": what, count
+ *
+ * and, with observations:
+ *
+ * - "auc": model, prior, auc, auc_low, auc_high, z, p, positives, negatives, folds
+ * - "delong": model_a, prior_a, model_b, prior_b, difference, z, p
+ * - "roc": model, prior, threshold, false_positive_rate, true_positive_rate
+ */
+hpw_status hpw_scores_result(const struct hpw_scores *scores,
+                             const char *name,
+                             const struct hpw_context *context,
+                             struct hpw_result **out,
+                             struct hpw_error **error);
+
+/**
+ * Writes what the ending of `path` names: .tsv, .csv or .json for the ranked changes, .vcf, .peff,
+ * .fasta for peptides, .offsets, .svg for the ROC curves, or .hws for the first model, which
+ * "model" can then name. A further .gz compresses it. A failure leaves any earlier file as it was.
+ */
+hpw_status hpw_scores_write(const struct hpw_scores *scores,
+                            const char *path,
+                            const struct hpw_context *context,
+                            struct hpw_error **error);
+
+/**
+ * Frees scores.
+ */
+void hpw_scores_free(struct hpw_scores *scores);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -27,7 +27,7 @@ use crate::{
 parameters! {
     /// How tags are evaluated.
     pub struct EvaluateOptions {
-        /// Several numbers of tags to try, such as [25,50,100], in place of count.
+        /// Several numbers of tags to try, such as `[25,50,100]`, in place of count.
         budgets: Vec<usize> = Vec::new(),
         /// The share of the panel's samples that is held out when no truth is given.
         held_out: f64 = 0.25,
