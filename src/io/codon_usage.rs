@@ -12,10 +12,13 @@ use crate::{
     scoring::{BASES, codon_index},
 };
 
+/// A number taken with marked thousands, and with a decimal mark. A column is read all one way.
+type Readings = [Option<f64>; 2];
+
 /// Reads the count of each codon, from AAA to TTT. Where a codon has several numbers, the column
 /// with the largest total holds the counts. TAA, TAG and TGA may be left out.
 pub fn read_codon_usage(path: &Path) -> Result<[f64; 64]> {
-    let mut entries = [const { None::<(u64, Vec<f64>)> }; 64];
+    let mut entries = [const { None::<(u64, Vec<Readings>)> }; 64];
     at_file(path, || {
         read_lines(path, |line| {
             for (codon, numbers) in codons_on(&line) {
@@ -38,9 +41,19 @@ pub fn read_codon_usage(path: &Path) -> Result<[f64; 64]> {
                 _ => {}
             }
         }
-        let total = |column: &usize| listed().map(|numbers| numbers[*column]).sum::<f64>();
-        let column = (0..columns).max_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or(0);
-        Ok(entries.each_ref().map(|entry| entry.as_ref().map_or(0.0, |entry| entry.1[column])))
+        let read = |column: usize, way: usize| -> Option<[f64; 64]> {
+            let count = |entry: &Option<(_, Vec<Readings>)>| {
+                entry.as_ref().map_or(Some(0.0), |entry| entry.1[column][way])
+            };
+            entries.iter().map(count).collect::<Option<Vec<_>>>()?.try_into().ok()
+        };
+        let total = |counts: &[f64; 64]| counts.iter().sum::<f64>();
+        let readable =
+            (0..columns).filter_map(|column| read(column, 0).or_else(|| read(column, 1)));
+        match readable.max_by(|a, b| total(a).total_cmp(&total(b))) {
+            Some(counts) => Ok(counts),
+            None => bail!("the counts mix marked thousands with decimals; write plain numbers"),
+        }
     })
 }
 
@@ -49,15 +62,14 @@ fn name(codon: usize) -> String {
 }
 
 /// Each codon on a line, with its numbers: all of the line's, or those up to the next codon.
-fn codons_on(line: &Line) -> Vec<(usize, Vec<f64>)> {
+fn codons_on(line: &Line) -> Vec<(usize, Vec<Readings>)> {
     let bracketed = line.fields.iter().any(|field| field.contains('('));
     let fields = line.fields.iter().take_while(|field| !field.starts_with('#'));
     let words: Vec<_> = fields.flat_map(|f| f.split(|c| bracketed && " ()".contains(c))).collect();
     let line = line.with_fields(&words);
-    // Thousands may be marked as in a position, but one point is a decimal point.
     let number = |at: usize| {
-        let whole = line.position_bp(at).filter(|_| words[at].matches('.').count() != 1);
-        whole.map(|whole| whole as f64).or_else(|| line.real(at))
+        let readings = [line.position_bp(at).map(|whole| whole as f64), line.real(at)];
+        Some(readings).filter(|readings| readings.iter().any(Option::is_some))
     };
     let codons: Vec<_> =
         (0..words.len()).filter_map(|at| Some((at, codon_index(words[at])?))).collect();

@@ -178,6 +178,9 @@ fn even_codon_usage_is_the_genetic_code_prior() {
     folder.write("usage.txt", (0..64).map(entry).collect::<String>());
     let wanted = folder.run("score --cds cds.fasta --prior genetic-code");
     assert!(folder.run("score --cds cds.fasta --set codon_usage=usage.txt") == wanted);
+    let marked = |n: usize| format!("{};{}\n", ["7.000", "7000"][n % 2], codon(n));
+    folder.write("marked.csv", (0..64).map(marked).collect::<String>());
+    assert!(folder.run("score --cds cds.fasta --set codon_usage=marked.csv") == wanted);
     folder.write("few.txt", "AAA 5\n");
     folder.fails("score --cds cds.fasta --set codon_usage=few.txt", 1, &["few.txt", "every codon"]);
 }
