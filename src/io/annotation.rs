@@ -2,7 +2,7 @@
 //!
 //! Only CDS lines place bases. Whether they take in the stop codon makes no difference to the changes.
 
-use std::path::Path;
+use std::{ops::Range, path::Path};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,7 +20,8 @@ pub struct Feature {
 
 #[derive(Default)]
 struct Annotation {
-    features: Vec<Feature>,
+    /// Each with the `ID` of each of its parts.
+    features: Vec<(Feature, Vec<String>)>,
     by_id_and_chrom: FxHashMap<(String, String), usize>,
     /// The accession and the parent of each GFF3 feature that may be a transcript.
     parents: FxHashMap<String, [Option<String>; 2]>,
@@ -42,19 +43,47 @@ pub fn read_annotation(path: &Path, context: &Context) -> Result<Vec<Feature>> {
         }
         Ok(())
     })?;
-    let mut ids = FxHashSet::default();
-    for feature in &mut annotation.features {
+    let (mut ids, mut features) = (FxHashSet::default(), Vec::new());
+    for (mut feature, part_ids) in annotation.features {
         if let Some([accession, gene]) = annotation.parents.get(&feature.id) {
             feature.gene = gene.clone().unwrap_or_else(|| feature.id.clone());
             feature.id = accession.clone().unwrap_or_else(|| feature.id.clone());
         }
-        feature.id = feature.id.replace(char::is_whitespace, "_");
-        // A pseudoautosomal gene has one id on two chromosomes.
-        if !ids.insert(feature.id.clone()) {
-            feature.id = format!("{}_{}_{}", feature.id, feature.locus.chrom, feature.line);
+        for mut feature in proteins(feature, &part_ids) {
+            feature.id = feature.id.replace(char::is_whitespace, "_");
+            // A pseudoautosomal gene has one id on two chromosomes.
+            if !ids.insert(feature.id.clone()) {
+                feature.id = format!("{}_{}_{}", feature.id, feature.locus.chrom, feature.line);
+            }
+            features.push(feature);
         }
     }
-    Ok(annotation.features)
+    Ok(features)
+}
+
+/// Some files give each exon its own `ID`, and others each protein of one parent. Only the parts of
+/// different proteins overlap, and then each `ID` is one.
+fn proteins(feature: Feature, part_ids: &[String]) -> Vec<Feature> {
+    let mut parts: Vec<_> = feature.locus.parts.iter().zip(part_ids).collect();
+    parts.sort_by_key(|(part, _)| part.0.start);
+    let overlap = |pair: &[(&(Range<u32>, u8), &String)]| {
+        pair[0].1 != pair[1].1 && pair[1].0.0.start < pair[0].0.0.end
+    };
+    if part_ids.iter().any(String::is_empty) || !parts.windows(2).any(overlap) {
+        return vec![feature];
+    }
+    parts.sort_by_key(|&(_, id)| id);
+    let protein = |same: &[(&(Range<u32>, u8), &String)]| Feature {
+        id: same[0].1.clone(),
+        gene: feature.gene.clone(),
+        locus: Locus {
+            chrom: feature.locus.chrom.clone(),
+            reverse: feature.locus.reverse,
+            parts: same.iter().map(|&(part, _)| part.clone()).collect(),
+        },
+        line: feature.line,
+    };
+    parts.chunk_by(|a, b| a.1 == b.1).map(protein).collect()
 }
 
 impl Annotation {
@@ -90,14 +119,15 @@ impl Annotation {
                 *self.by_id_and_chrom.entry((id.clone(), chrom.to_owned())).or_insert_with(|| {
                     let gene = value("gene_id").map_or_else(|| id.clone(), unescape);
                     let locus = Locus { chrom: chrom.to_owned(), reverse, parts: Vec::new() };
-                    self.features.push(Feature { id, gene, locus, line });
+                    self.features.push((Feature { id, gene, locus, line }, Vec::new()));
                     self.features.len() - 1
                 });
-            let feature = &mut self.features[index];
+            let (feature, part_ids) = &mut self.features[index];
             if feature.locus.reverse != reverse {
                 bail!("{} has coding parts on both strands; remove it", feature.id);
             }
             feature.locus.parts.push((part.clone(), phase));
+            part_ids.push(value("ID").map(unescape).unwrap_or_default());
         }
         Ok(())
     }

@@ -56,7 +56,15 @@ pub fn score(
 
     let fit: FitOptions = params.parse()?;
     fit.fixed_names().try_for_each(|name| registry.evolutionary_model(name).map(drop))?;
-    let find = |name: &str| formula_named(name, registry, &params);
+    let find = |name: &str| {
+        let formula = formula_named(name, registry, &params)?;
+        if fit.fit && registry.evolutionary_model(name).is_err() {
+            context.warn(format!(
+                "{name} is a fit already; if it saw these genes, the cross-validated AUC is too high"
+            ));
+        }
+        Ok(formula)
+    };
     let list = params.parse::<FormulaChoice>()?.model;
     // A lone path may hold any sign.
     let formulas = match find(&list) {

@@ -308,7 +308,13 @@ impl Index {
             let (low, high) = (at.saturating_sub(CPG_REACH), (at + 3 + CPG_REACH).min(bases.len()));
             let level = (50 * (cpg_before[high] - cpg_before[low]) / (high - low)).min(7) as u8;
             let trio = |bases: &[u8]| [bases[at], bases[at + 1], bases[at + 2]];
-            Some(Key([trio(bases), trio(&before), trio(&after), [level, amino_acid, 0]]))
+            let starts = residue == 0 && amino_acid == b'M' && self.code.has_other_starts();
+            Some(Key([
+                trio(bases),
+                trio(&before),
+                trio(&after),
+                [level, amino_acid, starts.into()],
+            ]))
         };
         protein.iter().enumerate().map(key).collect()
     }
@@ -326,8 +332,14 @@ impl std::hash::Hash for Key {
 
 impl Key {
     fn codon(self, code: &GeneticCode) -> Codon {
-        let Self([bases, before, after, [cpg_level, amino_acid, _]]) = self;
-        Codon { before, after, cpg_level, amino_acid, ..Codon::new(bases, code) }
+        let Self([bases, before, after, [cpg_level, amino_acid, starts]]) = self;
+        let mut codon = Codon { before, after, cpg_level, amino_acid, ..Codon::new(bases, code) };
+        for change in 0..CHANGES_PER_CODON {
+            if starts == 1 && code.is_other_start(codon.changed(change)) {
+                codon.changed_amino_acids[change] = b'M';
+            }
+        }
+        codon
     }
 }
 

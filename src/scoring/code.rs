@@ -191,18 +191,29 @@ impl GeneticCode {
         self.amino_acids[codon_of(bases)]
     }
 
-    /// The protein of whole codons, without its stop. A start codon in first place is methionine.
+    /// Whether a codon other than ATG is methionine in first place.
+    pub(super) fn is_other_start(&self, codon: [u8; 3]) -> bool {
+        among(self.starts, codon)
+    }
+
+    pub(super) fn has_other_starts(&self) -> bool {
+        self.starts != 0
+    }
+
+    /// The protein of whole codons, without its stop or an alignment's padding after that. A start
+    /// codon in first place is methionine.
     pub(super) fn protein(&self, codons: &[[u8; 3]]) -> Vec<u8> {
-        let among = |set: u64, codon: Option<&[u8; 3]>| {
-            codon.is_some_and(|&c| !c.contains(&UNKNOWN_BASE) && set >> codon_of(c) & 1 == 1)
-        };
         let mut protein: Vec<_> = codons.iter().map(|&codon| self.translate(codon)).collect();
-        if among(self.starts, codons.first()) {
+        if codons.first().is_some_and(|&first| self.is_other_start(first)) {
             protein[0] = b'M';
         }
-        if protein.last() == Some(&STOP) || among(self.final_stops, codons.last()) {
-            protein.pop();
-        }
+        let last = codons.iter().rposition(|&codon| codon != [UNKNOWN_BASE; 3]);
+        let stops = |&at: &usize| protein[at] == STOP || among(self.final_stops, codons[at]);
+        protein.truncate(last.filter(stops).unwrap_or(codons.len()));
         protein
     }
+}
+
+fn among(set: u64, codon: [u8; 3]) -> bool {
+    !codon.contains(&UNKNOWN_BASE) && set >> codon_of(codon) & 1 == 1
 }

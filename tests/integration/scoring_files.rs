@@ -278,3 +278,44 @@ fn names_stay_text() {
     folder.run("score --cds odd.fa --observed seen.tsv --model <i>&.hws -o roc.svg");
     assert!(folder.text("roc.svg").contains("&lt;i&gt;&amp;.hws"));
 }
+
+#[test]
+fn overlapping_parts_with_different_ids_are_different_proteins() {
+    let folder = Folder::new();
+    folder.write("genome.fa", ">a#1\nCCATGGCTATGAAAGGTTTTTAGGAGTAACC\n");
+    let annotate = |name: &str, parts: &[(u32, u32, &str)]| {
+        let line = |(from, to, id): &(u32, u32, &str)| {
+            format!("a#1\t.\tCDS\t{from}\t{to}\t.\t+\t0\tID={id};Parent=g\n")
+        };
+        folder.write(name, parts.iter().map(line).collect::<String>());
+        folder.run(&format!("score --genome genome.fa --gff {name} --peff a.peff --vcf a.vcf"));
+        let proteins = folder.text("a.peff");
+        proteins.lines().filter(|line| !line.starts_with(['#', '>'])).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(annotate("exons.gff3", &[(3, 14, "e1"), (24, 29, "e2")]), "MAMKE");
+    let isoforms = [(3, 14, "long"), (24, 29, "long"), (9, 14, "short"), (24, 29, "short")];
+    assert_eq!(annotate("isoforms.gff3", &isoforms), "MAMKE MKE");
+    assert!(folder.text("a.vcf").contains("\na#1\t3\t"));
+}
+
+#[test]
+fn padding_after_the_stop_and_another_start_codon_change_nothing() {
+    let folder = Folder::new();
+    folder.write("plain.fa", ">g\nATGGCTAAATAA\n");
+    folder.write("padded.fa", ">g\nATGGCTAAATAA---NNN\n");
+    let standard = folder.run("score --cds plain.fa");
+    assert_eq!(standard, folder.run("score --cds padded.fa"));
+    let bacterial = folder.run("score --cds plain.fa --set genetic_code=11");
+    assert!(standard.contains("c.1A>G") && !bacterial.contains("c.1A>G"), "{bacterial}");
+    assert!(bacterial.contains("c.2T>C"));
+}
+
+#[test]
+fn refitting_a_fit_warns_that_it_may_have_seen_the_genes() {
+    let notes = |model: &str| {
+        let command = "score --cds cds.fasta --observed observed.tsv -o fit.hws --model";
+        folder().run_with_notes(&format!("{command} {model}")).1
+    };
+    assert!(notes("human-exome").contains("a fit already"));
+    assert!(!notes("trinucleotide").contains("a fit already"));
+}

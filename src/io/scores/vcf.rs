@@ -25,7 +25,7 @@ pub(super) fn write(scores: &Scores, sink: &mut Sink) -> Result<()> {
     for transcript in changes.transcripts() {
         let name = transcript.chrom().unwrap_or(transcript.id());
         contig_of.push(*numbers.entry(name).or_insert_with(|| {
-            contigs.push(escaped(name));
+            contigs.push(if is_contig_name(name) { name.to_owned() } else { escaped(name) });
             contigs.len() as u32 - 1
         }));
     }
@@ -72,4 +72,10 @@ pub(super) fn write(scores: &Scores, sink: &mut Sink) -> Result<()> {
             out.push('\n');
         }
     })
+}
+
+/// Whether VCF 4.3 allows the name as it is, so that it still matches the genome's.
+fn is_contig_name(name: &str) -> bool {
+    !name.starts_with(['#', '*', '='])
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"!#$%&*+./:;=?@^_|~-".contains(&b))
 }
