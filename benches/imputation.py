@@ -96,7 +96,8 @@ class Truth:
         ]
         guess = self.as_minor(self.bench.numbers("[%DS ]", f"cat {name}"))
         # With few carriers, a site's true r² is mostly noise.
-        sites = np.flatnonzero((self.minor.sum(axis=1) >= 5) & (guess.std(axis=1) > 0))
+        vary = (self.minor.std(axis=1) > 0) & (guess.std(axis=1) > 0)
+        sites = np.flatnonzero((self.minor.sum(axis=1) >= 5) & vary)
         true_r2 = np.array([np.corrcoef(self.minor[s], guess[s])[0, 1] ** 2 for s in sites])
         stated_r2 = self.bench.numbers("%R2", f"cat {name}")[self.scored, 0][sites]
         band = np.digitize(stated_r2, R2_EDGES)
