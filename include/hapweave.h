@@ -87,6 +87,192 @@ typedef struct hpw_table hpw_table;
 typedef int32_t hpw_status;
 
 /**
+ * The type of the values of a matrix or column.
+ */
+typedef int32_t hpw_type;
+
+/**
+ * A view of numbers: the value in row `r` and column `c` is
+ * `data[r * row_stride + c * column_stride]`. This struct never grows.
+ */
+typedef struct hpw_matrix {
+  /**
+   * The value in the first row and column.
+   */
+  const void *data;
+  /**
+   * The type of the values.
+   */
+  hpw_type element_type;
+  /**
+   * The number of rows.
+   */
+  size_t rows;
+  /**
+   * The number of columns.
+   */
+  size_t columns;
+  /**
+   * Counted in values, and may be negative. If both strides are 0, rows follow one another.
+   */
+  ptrdiff_t row_stride;
+  /**
+   * Counted in values, and may be negative.
+   */
+  ptrdiff_t column_stride;
+} hpw_matrix;
+
+/**
+ * The intensities of a batch of arrays. Each array has an entry for every marker, or for every
+ * sample, and may be NULL.
+ */
+typedef struct hpw_intensities {
+  /**
+   * `sizeof(hpw_intensities)`.
+   */
+  size_t struct_size;
+  /**
+   * The number of markers.
+   */
+  size_t marker_count;
+  /**
+   * The number of samples.
+   */
+  size_t sample_count;
+  /**
+   * 2, which 0 also means, for alleles A and B; or 4 if the two other bases follow.
+   */
+  size_t channel_count;
+  /**
+   * A matrix for each channel, of `HPW_FLOAT`, `HPW_DOUBLE` or `HPW_INT32`, all of one type, with a
+   * row a marker and a column a sample. NULL if `read` is given.
+   */
+  const struct hpw_matrix *channels;
+  /**
+   * Sets `channels[0]` to `channels[channel_count - 1]` to such matrices of the `count` markers from
+   * `first`, and returns 0, or anything else to fail the call. They must stay valid until it is next
+   * called or `hpw_call` returns. Markers are asked for in any order, and some twice.
+   */
+  int (*read)(void *user_data, size_t first, size_t count, struct hpw_matrix *channels);
+  /**
+   * Passed to `read` as it is.
+   */
+  void *user_data;
+  /**
+   * The names of the markers; without them they are snp1, snp2, ….
+   */
+  const char *const *marker;
+  /**
+   * Their chromosomes; without them they are autosomal.
+   */
+  const char *const *chrom;
+  /**
+   * Their positions, counted from 1; 0 or less is unknown.
+   */
+  const int32_t *position_bp;
+  /**
+   * The base of each allele A. Anything but A, C, G or T is unknown.
+   */
+  const char *const *allele_a;
+  /**
+   * The base of each allele B.
+   */
+  const char *const *allele_b;
+  /**
+   * The strand of the genome that those bases are on: "+" or "-". Anything else is unknown.
+   */
+  const char *const *strand;
+  /**
+   * The base of the reference genome, on its forward strand.
+   */
+  const char *const *ref;
+  /**
+   * The names of the samples; without them they are sample1, sample2, ….
+   */
+  const char *const *sample;
+  /**
+   * Their sexes: 1 is male, 2 is female, and 0 or less is to be inferred.
+   */
+  const int32_t *sex;
+  /**
+   * Genotypes that anchor the clusters: copies of B, or missing, with a row a marker.
+   */
+  const struct hpw_matrix *known;
+} hpw_intensities;
+
+/**
+ * The files of `hpw_call`, as the command line's `call` names them, and its way out for blocks. Each
+ * pointer may be NULL. A table that is read overrides what `hpw_intensities` gives.
+ */
+typedef struct hpw_call_io {
+  /**
+   * `sizeof(hpw_call_io)`.
+   */
+  size_t struct_size;
+  /**
+   * Read: the long table of intensities, in place of an `hpw_intensities`.
+   */
+  const char *intensities;
+  /**
+   * Read: the table of markers.
+   */
+  const char *markers;
+  /**
+   * Read: the table of samples.
+   */
+  const char *samples;
+  /**
+   * Read: the table of known genotypes.
+   */
+  const char *known;
+  /**
+   * Read: saved clusters to apply.
+   */
+  const char *clusters;
+  /**
+   * Written: the calls, as .vcf, .vcf.gz, .bcf, .bed or else a table.
+   */
+  const char *output;
+  /**
+   * Written: the clusters, to apply later.
+   */
+  const char *save_clusters;
+  /**
+   * Written: the table "markers".
+   */
+  const char *marker_report;
+  /**
+   * Written: the table "samples".
+   */
+  const char *sample_report;
+  /**
+   * Written: the table "clusters".
+   */
+  const char *cluster_report;
+  /**
+   * The names of `plot_count` markers, each to be drawn as NAME.svg.
+   */
+  const char *const *plot;
+  /**
+   * The number of markers to draw.
+   */
+  size_t plot_count;
+  /**
+   * The folder of the plots; NULL is the working folder.
+   */
+  const char *plot_folder;
+  /**
+   * Takes the calls of each block in turn, and returns 0, or anything else to fail the call. The
+   * block has the matrices and the tables "markers" and "clusters". It is lent until the return.
+   */
+  int (*write)(void *user_data, const struct hpw_result *block);
+  /**
+   * Passed to `write` as it is.
+   */
+  void *user_data;
+} hpw_call_io;
+
+/**
  * The surroundings of a call. Each callback may be NULL, and gets `user_data` first.
  * Its strings are valid until it returns.
  */
@@ -155,42 +341,6 @@ typedef struct hpw_sites {
    */
   const char *const *alt;
 } hpw_sites;
-
-/**
- * The type of the values of a matrix or column.
- */
-typedef int32_t hpw_type;
-
-/**
- * A view of numbers: the value in row `r` and column `c` is
- * `data[r * row_stride + c * column_stride]`. This struct never grows.
- */
-typedef struct hpw_matrix {
-  /**
-   * The value in the first row and column.
-   */
-  const void *data;
-  /**
-   * The type of the values.
-   */
-  hpw_type element_type;
-  /**
-   * The number of rows.
-   */
-  size_t rows;
-  /**
-   * The number of columns.
-   */
-  size_t columns;
-  /**
-   * Counted in values, and may be negative. If both strides are 0, rows follow one another.
-   */
-  ptrdiff_t row_stride;
-  /**
-   * Counted in values, and may be negative.
-   */
-  ptrdiff_t column_stride;
-} hpw_matrix;
 
 /**
  * One column of a table, valid as long as the table. This struct never grows.
@@ -297,6 +447,39 @@ uint32_t hpw_abi_version(void);
  * The release of the loaded library, such as "0.1.0". The string lives as long as the library.
  */
 const char *hpw_version(void);
+
+/**
+ * Calls genotypes. `params` may name the "caller" and set its parameters. The intensities come from
+ * `intensities` or from `io->intensities`, and the other is NULL; `io` may be NULL. No file appears
+ * unless every marker is called.
+ *
+ * The result has the tables "summary" (markers, unsaved_markers, samples, genotypes, missing, called)
+ * and "samples" (sample, status, call_rate, heterozygosity, confidence, given_sex, inferred_sex,
+ * sex_conflict). Unless `io->output` or `io->write` takes the calls, it also has the tables "markers"
+ * (snp, chrom, pos, allele_a, allele_b, call_rate, b_frequency, hwe_p, confidence, aa, ab, bb, a, b, nc)
+ * and "clusters" (snp, genotype, weight, x, y, var_x, cov_xy, var_y), and `HPW_FLOAT` matrices with a
+ * row for each of "markers" and a column a sample: "genotypes" (copies of B, 0 or 2 if haploid, NaN for
+ * no call), "confidence", and "p_aa", "p_ab" and "p_bb" (NaN where there is no signal). Markers come
+ * in their own order, or by position if the output is VCF, BCF or PLINK.
+ */
+hpw_status hpw_call(const struct hpw_intensities *intensities,
+                    const struct hpw_call_io *io,
+                    const char *params,
+                    const struct hpw_context *context,
+                    struct hpw_result **out,
+                    struct hpw_error **error);
+
+/**
+ * Simulates intensities from the seed of `context`, with the parameters of "simulate-intensities".
+ *
+ * The result has the tables "markers" (snp, chrom, pos, allele_a, allele_b) and "samples" (sample, sex),
+ * and `HPW_FLOAT` matrices with a row a marker: "genotypes" (the truth, coded as by `hpw_call`), "a" and
+ * "b", and with four channels "b1" and "b2".
+ */
+hpw_status hpw_simulate_intensities(const char *params,
+                                    const struct hpw_context *context,
+                                    struct hpw_result **out,
+                                    struct hpw_error **error);
 
 /**
  * Reads a VCF, BCF, IMPUTE, SHAPEIT, HapMap, PLINK or Haploview file, plain or compressed.

@@ -187,6 +187,16 @@ impl Context {
         }
     }
 
+    /// Warns of how many `names` there are, if any, and lists the first few.
+    pub(crate) fn warn_of<'a>(&self, what: &str, mut names: impl Iterator<Item = &'a str>) {
+        let first: Vec<_> = names.by_ref().take(5).collect();
+        let more = names.count();
+        if !first.is_empty() {
+            let rest = if more > 0 { ", …" } else { "" };
+            self.warn(format!("{what}: {} ({}{rest})", first.len() + more, first.join(", ")));
+        }
+    }
+
     /// Runs `work` on `0..count` in parallel, and returns the results in order.
     pub fn map<T: Send>(
         &self,

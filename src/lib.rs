@@ -22,6 +22,7 @@
 #[cfg(target_endian = "big")]
 compile_error!("model files hold little-endian words, which are written without conversion");
 
+pub mod calling;
 mod context;
 pub mod data;
 mod error;

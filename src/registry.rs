@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     Error, Result,
+    calling::{Contrast, GenotypeCaller, M3, PerSample, Pooled},
     haplotype::{
         HaplotypeMethod, greedy::GreedyMethod, li_stephens::LiStephensMethod,
         small_hmm::SmallHmmMethod,
@@ -18,6 +19,7 @@ pub struct Registry {
     models: Vec<Arc<dyn HaplotypeMethod>>,
     selectors: Vec<Arc<dyn TagSelector>>,
     evolutionary_models: Vec<Arc<dyn EvolutionaryModel>>,
+    callers: Vec<Arc<dyn GenotypeCaller>>,
 }
 
 impl Default for Registry {
@@ -51,6 +53,13 @@ impl Registry {
                 Arc::new(tagging::Even),
                 Arc::new(tagging::RandomTags),
             ],
+            callers: vec![
+                Arc::new(Pooled),
+                Arc::new(M3 { second_stage: true }),
+                Arc::new(Contrast),
+                Arc::new(M3 { second_stage: false }),
+                Arc::new(PerSample),
+            ],
         }
     }
 
@@ -66,6 +75,23 @@ impl Registry {
         reject_repeat(self.selector(selector.name()).is_ok(), selector.name())?;
         self.selectors.push(selector);
         Ok(())
+    }
+
+    /// Adds a genotype caller under its own name, which must be new.
+    pub fn add_caller(&mut self, caller: Arc<dyn GenotypeCaller>) -> Result<()> {
+        reject_repeat(self.caller(caller.name()).is_ok(), caller.name())?;
+        self.callers.push(caller);
+        Ok(())
+    }
+
+    /// Every genotype caller, the default first.
+    pub fn callers(&self) -> &[Arc<dyn GenotypeCaller>] {
+        &self.callers
+    }
+
+    /// The genotype caller of this name.
+    pub fn caller(&self, name: &str) -> Result<Arc<dyn GenotypeCaller>> {
+        find(&self.callers, |caller| caller.name(), "caller", name)
     }
 
     /// Adds an evolutionary model under its own name, which must be new.

@@ -105,15 +105,11 @@ pub(super) fn check_sample_count(count: usize) -> Result<()> {
     }
 }
 
-/// Reads a source, and fails unless its samples are distinct and it has sites, all in order.
-pub(super) fn read_checked(
-    source: &mut dyn Source,
-    context: &Context,
-    sink: &mut BlockSink,
-) -> Result<()> {
-    check_sample_count(source.samples().len())?;
+/// Fails unless there are samples, and their names are distinct and printable.
+pub(super) fn check_sample_names(samples: &[String]) -> Result<()> {
+    check_sample_count(samples.len())?;
     let mut names = HashSet::new();
-    for name in source.samples() {
+    for name in samples {
         if name.is_empty() || name.contains(char::is_control) {
             bail!("the sample name {name:?} is empty or holds a control character; rename it");
         }
@@ -121,6 +117,16 @@ pub(super) fn read_checked(
             bail!("the sample name {name} is repeated; give each sample its own name");
         }
     }
+    Ok(())
+}
+
+/// Reads a source, and fails unless its samples are distinct and it has sites, all in order.
+pub(super) fn read_checked(
+    source: &mut dyn Source,
+    context: &Context,
+    sink: &mut BlockSink,
+) -> Result<()> {
+    check_sample_names(source.samples())?;
     const REMEDY: &str = "sort the sites, for example with bcftools sort";
     let mut seen = HashSet::new();
     let (mut current, mut last_bp) = (String::new(), 0);

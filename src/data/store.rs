@@ -84,6 +84,47 @@ pub(crate) fn damaged(cause: impl Display) -> Error {
     Error::input(format!("the model file is damaged ({cause}); copy it again or run fit again"))
 }
 
+/// The start of a saved file: the magic number, the version, the header's CRC-32 and length, and
+/// the header as JSON.
+pub(crate) fn framed(
+    magic: [u8; 8],
+    version: u32,
+    header: &impl serde::Serialize,
+) -> Result<Vec<u8>> {
+    let header = serde_json::to_vec(header).map_err(std::io::Error::from)?;
+    let (checksum, length) = (crc32fast::hash(&header), header.len() as u64);
+    Ok([
+        &magic[..],
+        &version.to_le_bytes(),
+        &checksum.to_le_bytes(),
+        &length.to_le_bytes(),
+        &header,
+    ]
+    .concat())
+}
+
+/// Reads what [`framed`] wrote after the magic number. Returns the header and where the blobs
+/// start, or else the file's version if it is another.
+pub(crate) fn read_frame<T: serde::de::DeserializeOwned>(
+    storage: &dyn Storage,
+    version: u32,
+) -> Result<std::result::Result<(T, u64), u64>> {
+    const PREAMBLE_BYTES: u64 = 24;
+    let preamble = Extent { offset: 8, length: PREAMBLE_BYTES - 8 }.read(storage)?;
+    let number =
+        |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
+    let (own_version, checksum, length) =
+        (number(&preamble[..4]), number(&preamble[4..8]), number(&preamble[8..]));
+    if own_version != u64::from(version) {
+        return Ok(Err(own_version));
+    }
+    let json = Extent { offset: PREAMBLE_BYTES, length }.read(storage)?;
+    if u64::from(crc32fast::hash(&json)) != checksum {
+        return Err(damaged("the header's checksum does not match"));
+    }
+    Ok(Ok((serde_json::from_slice(&json).map_err(damaged)?, PREAMBLE_BYTES + length)))
+}
+
 /// Appends a blob: the CRC-32 of the rest, the unpacked size, and an LZ4 block.
 pub(crate) fn write_blob(storage: &mut dyn Storage, bytes: &[u8]) -> Result<Extent> {
     if u32::try_from(bytes.len()).is_err() {

@@ -1,14 +1,18 @@
 //! Files: bytes to data types and back. A path of `-` is standard input or output.
 
 mod annotation;
+mod assay;
+mod calls;
 mod codon_usage;
 mod fasta;
 mod genotype_files;
 mod input;
+mod intensities;
 mod lines;
 mod map;
 mod observed;
 mod output;
+mod plink_calls;
 mod scores;
 mod storage;
 mod substitution_matrix;
@@ -19,8 +23,11 @@ mod variants;
 
 use std::{io::Write, path::Path};
 
+pub use assay::{read_known, read_markers, read_samples};
+pub use calls::{CallWriter, ReportWriter};
 pub use codon_usage::read_codon_usage;
 pub use fasta::read_coding;
+pub use intensities::{SpooledIntensities, read_intensities, write_intensities};
 pub use map::read_map;
 pub use observed::read_observed;
 pub use output::{Output, refuse_overwrite};
@@ -75,6 +82,13 @@ pub fn read_panel_or_model(
         return model_from(input, path, registry).map(PanelFile::Model);
     }
     at_file(path, || panel_from(input, path, only, context)).map(PanelFile::Haplotypes)
+}
+
+/// Reads a file of saved clusters.
+pub fn read_clusters(path: &Path) -> Result<crate::calling::ClusterFile> {
+    at_file(path, || {
+        crate::calling::ClusterFile::open(&FileStorage::from_input(Input::open(path)?, path)?)
+    })
 }
 
 /// Saves a model, first fitting whatever is not yet fitted.

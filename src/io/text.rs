@@ -1,12 +1,18 @@
-//! Small text tables, however they were saved. Every reader of such a file goes through here.
+//! Text tables, however they were saved. Every reader of such a file goes through here.
 
-use std::{io::Read, path::Path};
+use std::{
+    io::{BufRead, BufReader, Read},
+    path::Path,
+};
 
 use super::input::Input;
 use crate::{Result, error::bail};
 
 /// Several times a genetic map of a whole genome.
 const MAX_TEXT_BYTES: u64 = 512 << 20;
+
+/// A file is read in pieces of this size, each with the rest of its last line.
+const PIECE_BYTES: u64 = 1 << 20;
 
 /// The lines that are looked at to find the separator.
 const SNIFFED_LINES: usize = 50;
@@ -44,6 +50,19 @@ impl Line<'_> {
         self.fields.iter().position(|name| {
             test(&name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphabetic(), ""))
         })
+    }
+
+    /// The column that has the first of `names` that any has. Only letters and digits count.
+    pub fn column_named(&self, names: &[&str]) -> Option<usize> {
+        let letters = |field: &str| {
+            field.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "")
+        };
+        names.iter().find_map(|&name| self.fields.iter().position(|field| letters(field) == name))
+    }
+
+    /// A field, which is empty if the line or the table lacks the column.
+    pub fn text(&self, column: impl Into<Option<usize>>) -> &str {
+        column.into().and_then(|column| self.fields.get(column)).copied().unwrap_or_default()
     }
 
     /// The column of chromosome names, if this line is a header that has one.
@@ -89,34 +108,68 @@ pub fn read_lines(path: &Path, visit: impl FnMut(Line) -> Result<()>) -> Result<
 }
 
 /// As [`read_lines`], from a file that is already open and unpacked.
-pub fn read_lines_from(text: impl Read, mut visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
-    let mut bytes = Vec::new();
-    text.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_TEXT_BYTES {
-        bail!("the file is larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20);
-    }
-    let text = String::from_utf8_lossy(&bytes);
-    let lines = || {
-        text.split_inclusive('\n').flat_map(|line| line.trim_end_matches(['\r', '\n']).split('\r'))
-    };
+pub fn read_lines_from(text: impl Read, visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
+    read_lines_within(text, MAX_TEXT_BYTES, visit)
+}
 
-    // The separator is the first that most lines have, so a title or a comment does not decide it.
+/// As [`read_lines_from`], for a file of up to `limit` bytes.
+pub fn read_lines_within(
+    text: impl Read,
+    limit: u64,
+    mut visit: impl FnMut(Line) -> Result<()>,
+) -> Result<()> {
+    let mut reader = BufReader::new(text);
+    let (mut bytes, mut total, mut number, mut separator) = (Vec::new(), 0, 0, None);
+    loop {
+        bytes.clear();
+        reader.by_ref().take(PIECE_BYTES).read_to_end(&mut bytes)?;
+        let rest = reader.by_ref().take(MAX_TEXT_BYTES).read_until(b'\n', &mut bytes)?;
+        total += bytes.len() as u64;
+        if total > limit || rest as u64 == MAX_TEXT_BYTES {
+            bail!(
+                "the file or one line of it is larger than the limit of {} MiB",
+                MAX_TEXT_BYTES >> 20
+            );
+        } else if bytes.is_empty() {
+            return Ok(());
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        let separator = *separator.get_or_insert_with(|| find_separator(&text));
+        split_lines(&text, separator, &mut number, &mut visit)?;
+    }
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive('\n').flat_map(|line| line.trim_end_matches(['\r', '\n']).split('\r'))
+}
+
+/// The separator is the first that most lines have, so a title or a comment does not decide it.
+fn find_separator(text: &str) -> Option<char> {
     let sample: Vec<_> =
-        lines().filter(|line| !line.trim().is_empty()).take(SNIFFED_LINES).collect();
+        lines(text).filter(|line| !line.trim().is_empty()).take(SNIFFED_LINES).collect();
     let common =
         |mark: &char| 2 * sample.iter().filter(|line| line.contains(*mark)).count() > sample.len();
     let spaced = |line: &&str| {
         line.split(',').any(|field| field.trim().contains(' ') && !field.contains('"'))
     };
-    let separator = ['\t', ';', '|', ',']
+    ['\t', ';', '|', ',']
         .into_iter()
         .find(common)
-        .filter(|&mark| mark != ',' || !sample.iter().all(spaced));
+        .filter(|&mark| mark != ',' || !sample.iter().all(spaced))
+}
 
+/// `last` is the number of the line before `text`, and then of its last line.
+fn split_lines(
+    text: &str,
+    separator: Option<char>,
+    last: &mut u64,
+    visit: &mut impl FnMut(Line) -> Result<()>,
+) -> Result<()> {
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).delimiter(separator.unwrap_or(' ') as u8);
     let mut quoted = csv::StringRecord::new();
-    for (number, line) in (1..).zip(lines()) {
+    for (number, line) in (*last + 1..).zip(lines(text)) {
+        *last = number;
         // A line of a tabbed file that was typed by hand may have spaces instead.
         let separator = separator.filter(|&mark| mark != '\t' || line.contains(mark));
         let mut fields: Vec<_> = if line.contains('"') {

@@ -1,9 +1,15 @@
 //! Each task as a name and parameters: the layer that the command line and the C API share.
 
+mod calling;
+#[cfg(feature = "io")]
+mod calling_files;
 mod scoring;
 
 use std::sync::Arc;
 
+pub use calling::call;
+#[cfg(feature = "io")]
+pub use calling_files::{CallFiles, call_files, simulate_files};
 pub use scoring::{score, score_parameters};
 
 use crate::{
@@ -305,6 +311,7 @@ pub fn methods(registry: &Registry) -> Table {
     ];
     let jobs = jobs.map(|(job, name, summary)| ("job", name, summary, job.own_parameters()));
     let mut rows = Vec::new();
+    let jobs = calling::methods(registry).chain(jobs);
     for (kind, name, summary, parameters) in
         models.chain(selectors).chain(jobs).chain(scoring::methods(registry))
     {

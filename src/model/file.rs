@@ -11,8 +11,8 @@ use super::Model;
 use crate::{
     Context, Params, Result,
     data::{
-        Chunk, Chunks, Contig, Curve, Extent, MAX_POSITION_BP, Panel, Storage, damaged, read_blob,
-        write_blob,
+        Chunk, Chunks, Contig, Curve, Extent, MAX_POSITION_BP, Panel, Storage, damaged, framed,
+        read_blob, read_frame, write_blob,
     },
     error::bail,
     haplotype::HaplotypeMethod,
@@ -20,9 +20,6 @@ use crate::{
 
 const MAGIC: [u8; 8] = *b"\x89HWMODEL";
 const VERSION: u32 = 1;
-
-/// The magic number, the version, the header's CRC-32 and the header's length.
-const PREAMBLE_BYTES: u64 = 24;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -89,18 +86,7 @@ impl Model {
             samples: self.panel.samples().to_vec(),
             contigs,
         };
-        let header = serde_json::to_vec(&header).map_err(std::io::Error::from)?;
-        let (checksum, length) = (crc32fast::hash(&header), header.len() as u64);
-        out.write_all(
-            &[
-                &MAGIC[..],
-                &VERSION.to_le_bytes(),
-                &checksum.to_le_bytes(),
-                &length.to_le_bytes(),
-                &header,
-            ]
-            .concat(),
-        )?;
+        out.write_all(&framed(MAGIC, VERSION, &header)?)?;
 
         context.stage(
             "saving",
@@ -196,19 +182,8 @@ fn read_header(storage: &dyn Storage) -> Result<(Header, u64)> {
     if !Model::is_model_file(&Extent { offset: 0, length: storage.size().min(8) }.read(storage)?) {
         bail!("this is not a hapweave model file");
     }
-    let preamble = Extent { offset: 8, length: PREAMBLE_BYTES - 8 }.read(storage)?;
-    let number =
-        |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
-    let (version, checksum, length) =
-        (number(&preamble[..4]), number(&preamble[4..8]), number(&preamble[8..]));
-    if version != u64::from(VERSION) {
-        return Err(newer(&format!("format version {version}")));
-    }
-    let json = Extent { offset: PREAMBLE_BYTES, length }.read(storage)?;
-    if u64::from(crc32fast::hash(&json)) != checksum {
-        return Err(damaged("the header's checksum does not match"));
-    }
-    let header: Header = serde_json::from_slice(&json).map_err(damaged)?;
+    let (header, start): (Header, _) = read_frame(storage, VERSION)?
+        .map_err(|version| newer(&format!("format version {version}")))?;
     let consistent = |contig: &SavedContig| {
         !contig.chunks.is_empty()
             && contig
@@ -225,5 +200,5 @@ fn read_header(storage: &dyn Storage) -> Result<(Header, u64)> {
     {
         return Err(damaged("the index is inconsistent"));
     }
-    Ok((header, PREAMBLE_BYTES + length))
+    Ok((header, start))
 }

@@ -33,7 +33,9 @@ impl ChromosomeMatch {
                 .at(self.sites.positions_bp()[row])
                 .all(|other| self.classes[other].passes_through())
         };
+        // A site whose bases are not known is no sign of another build.
         (0..self.classes.len())
+            .filter(|&row| !["N", "<A>"].contains(&self.sites.get(row).reference))
             .filter(move |&row| self.classes[row] == SiteClass::OtherAlleles && all_pass(row))
     }
 

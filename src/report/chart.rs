@@ -10,7 +10,7 @@ use plotters::{
 use crate::{Error, Result};
 
 /// Colours that stay apart under the common kinds of colour blindness (Okabe and Ito), then two more.
-const COLOURS: [RGBColor; 9] = [
+pub const COLOURS: [RGBColor; 9] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
     RGBColor(0, 158, 115),

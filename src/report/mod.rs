@@ -1,6 +1,7 @@
 //! Plots as SVG, and the HTML reports that gather them.
 
 mod chart;
+pub mod clusters;
 mod evaluation;
 mod html;
 mod roc;

@@ -1,10 +1,12 @@
 //! Statistics that know nothing of the rest of the library.
 
 mod fisher;
+mod hardy_weinberg;
 mod numbers;
 mod roc;
 
 pub use fisher::Fisher;
+pub use hardy_weinberg::hardy_weinberg;
 pub use numbers::{Product, draw_index, entropy_bits, mean_and_standard_error};
 pub use roc::{DeLong, Levels, Roc};
 

@@ -2,6 +2,9 @@
 #![cfg(feature = "cli")]
 
 mod bad_input;
+mod calling;
+mod calling_files;
+mod calling_real;
 mod copying_model;
 mod formats;
 mod genotype_files;

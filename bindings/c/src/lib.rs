@@ -7,6 +7,7 @@
 )]
 
 mod arguments;
+mod calling;
 mod context;
 mod data;
 mod error;

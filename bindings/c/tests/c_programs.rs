@@ -60,6 +60,13 @@ fn compiled(source: &str, folder: &Path) -> Command {
 }
 
 #[test]
+fn calling_works_whole_in_blocks_and_from_saved_clusters() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    output_of(compiled("bindings/c/tests/calling.c", folder.path()).current_dir(&folder));
+    Ok(())
+}
+
+#[test]
 fn the_example_tags_and_predicts() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let printed = output_of(

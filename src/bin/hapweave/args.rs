@@ -194,6 +194,16 @@ pub enum Command {
         truth: Option<PathBuf>,
     },
 
+    /// Call genotypes from array intensities
+    #[command(
+        after_help = "Example:\n  hapweave call --intensities intensities.tsv.gz --markers markers.tsv -o calls.vcf.gz"
+    )]
+    Call(crate::call::CallArgs),
+
+    /// Simulate array intensities with known genotypes, into the folder that -o names
+    #[command(after_help = "Example:\n  hapweave simulate-intensities --set samples=200 -o arrays")]
+    SimulateIntensities,
+
     /// Rank the single-base changes of coding sequences, and write a database for a search engine
     #[command(
         after_help = "Example:\n  hapweave score --cds cds.fasta --top 5% -o changes.tsv --peptides variants.fasta"

@@ -1,6 +1,7 @@
 //! The `hapweave` command: it parses, calls the library and prints.
 
 mod args;
+mod call;
 mod progress;
 mod score;
 
@@ -85,6 +86,8 @@ fn params(cli: &Cli) -> Params {
             ]
         }
         Command::Score(args) => args.flags(),
+        Command::Call(args) => vec![("caller", args.caller.clone().into())],
+        Command::SimulateIntensities => Vec::new(),
         Command::Methods => Vec::new(),
     };
     let settings = cli.set.iter().map(|(key, value)| (key.as_str(), value.clone()));
@@ -144,6 +147,8 @@ impl Run<'_> {
                 self.evaluate(panel, tags, truth.as_deref(), table, report.as_deref())
             }
             Command::Score(args) => self.score(args),
+            Command::Call(args) => self.call(args),
+            Command::SimulateIntensities => self.simulate_intensities(),
             Command::Methods => self.print(|| Ok(jobs::methods(registry))),
         }
     }

@@ -108,7 +108,7 @@ impl ScoreWriter {
         let mut sink = Sink { compress: output.ends_with(&[".gz"]), output, context };
         match format {
             ScoreFormat::Table(name) => {
-                return TableWriter(sink.output).write(&scores.table(name, context)?);
+                return TableWriter::over(sink.output).write(&scores.table(name, context)?);
             }
             ScoreFormat::Changes => ranked::write(scores, &mut sink)?,
             ScoreFormat::Vcf => vcf::write(scores, &mut sink)?,

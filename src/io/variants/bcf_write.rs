@@ -8,14 +8,14 @@ const AF_KEY: usize = 1;
 const FIRST_ORIGIN_KEY: usize = 3;
 const GT_KEY: usize = 6;
 
-const INT8: u8 = 1;
+pub const INT8: u8 = 1;
 const INT16: u8 = 2;
 const INT32: u8 = 3;
-const FLOAT: u8 = 5;
+pub const FLOAT: u8 = 5;
 const CHARACTER: u8 = 7;
 
-const FLOAT_MISSING: u32 = 0x7f80_0001;
-const FLOAT_END_OF_VECTOR: u32 = 0x7f80_0002;
+pub const FLOAT_MISSING: u32 = 0x7f80_0001;
+pub const FLOAT_END_OF_VECTOR: u32 = 0x7f80_0002;
 
 /// Appends a record to `out`. `info` has AF and R2.
 pub fn encode(
@@ -27,25 +27,16 @@ pub fn encode(
 ) {
     let (alternates, samples) =
         (fields::listed_alternates(record), record.dosages.len() / record.alternates.len() / 2);
-    let info_count = if alternates == 0 { 1 } else { 3 } + u32::from(record.end_bp.is_some());
-    let start = out.len();
-    let words = [
-        0,
-        0,
-        contig as u32,
-        record.position_bp.wrapping_sub(1),
-        record.length_bp(),
-        FLOAT_MISSING,
-        (alternates as u32 + 1) << 16 | info_count,
-        (fields.len() as u32 + 1) << 24 | samples as u32,
-    ];
-    out.extend(words.into_iter().flat_map(u32::to_le_bytes));
-    let id = if record.id == "." { "" } else { record.id };
-    for text in [id, record.reference].iter().chain(&record.alternates[..alternates]) {
-        put_descriptor(out, text.len(), CHARACTER);
-        out.extend(text.as_bytes());
-    }
-    put_integer(out, 0);
+    let info_count = if alternates == 0 { 1 } else { 3 } + usize::from(record.end_bp.is_some());
+    let alleles = [&[record.reference], &record.alternates[..alternates]].concat();
+    let start = put_site(
+        out,
+        contig,
+        [record.position_bp, record.length_bp()],
+        record.id,
+        &alleles,
+        [info_count, fields.len() + 1, samples],
+    );
     // END is defined after the FORMAT fields.
     record
         .end_bp
@@ -92,9 +83,47 @@ pub fn encode(
             out.extend(padding.flat_map(u32::to_le_bytes));
         }
     }
+    put_lengths(out, start, middle);
+}
+
+/// Appends a record up to its INFO, given the numbers of INFO fields, FORMAT fields and samples.
+/// Returns where it starts.
+pub fn put_site(
+    out: &mut Vec<u8>,
+    contig: usize,
+    [position_bp, length_bp]: [u32; 2],
+    id: &str,
+    alleles: &[&str],
+    counts: [usize; 3],
+) -> usize {
+    let (start, [infos, formats, samples]) = (out.len(), counts.map(|count| count as u32));
+    let words = [
+        0,
+        0,
+        contig as u32,
+        position_bp.wrapping_sub(1),
+        length_bp,
+        FLOAT_MISSING,
+        (alleles.len() as u32) << 16 | infos,
+        formats << 24 | samples,
+    ];
+    out.extend(words.into_iter().flat_map(u32::to_le_bytes));
+    put_text(out, if id == "." { "" } else { id });
+    alleles.iter().for_each(|allele| put_text(out, allele));
+    put_integer(out, 0);
+    start
+}
+
+/// Fills in the lengths of the record that starts at `start`, and whose samples start at `middle`.
+pub fn put_lengths(out: &mut [u8], start: usize, middle: usize) {
     let lengths =
         [middle - start - 8, out.len() - middle].map(|length| (length as u32).to_le_bytes());
     out[start..start + 8].copy_from_slice(lengths.as_flattened());
+}
+
+pub fn put_text(out: &mut Vec<u8>, text: &str) {
+    put_descriptor(out, text.len(), CHARACTER);
+    out.extend(text.as_bytes());
 }
 
 fn put_genotypes(record: &Predicted, samples: usize, plain: bool, out: &mut Vec<u8>) {
@@ -125,18 +154,18 @@ fn put_genotypes(record: &Predicted, samples: usize, plain: bool, out: &mut Vec<
     }
 }
 
-fn real(value: u32, units: u32) -> [u8; 4] {
+pub fn real(value: u32, units: u32) -> [u8; 4] {
     (value as f32 / units as f32).to_le_bytes()
 }
 
-fn put_descriptor(out: &mut Vec<u8>, count: usize, kind: u8) {
+pub fn put_descriptor(out: &mut Vec<u8>, count: usize, kind: u8) {
     out.push((count.min(15) as u8) << 4 | kind);
     if count >= 15 {
         put_integer(out, count);
     }
 }
 
-fn put_integer(out: &mut Vec<u8>, value: usize) {
+pub fn put_integer(out: &mut Vec<u8>, value: usize) {
     let (kind, width) = if value < 128 { (INT8, 1) } else { (INT32, 4) };
     out.push(0x10 | kind);
     out.extend(&(value as u32).to_le_bytes()[..width]);

@@ -6,6 +6,7 @@
 
 mod bcf_read;
 mod bcf_write;
+mod calls;
 mod fields;
 mod header;
 mod index;
@@ -14,5 +15,6 @@ mod vcf_read;
 mod vcf_write;
 mod writer;
 
+pub(super) use calls::CallRecords;
 pub(super) use reader::{Parsed, read};
 pub use writer::{VariantWriter, WriteOptions};

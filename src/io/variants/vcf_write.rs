@@ -195,7 +195,7 @@ impl Encoder {
 }
 
 /// Appends `value / units`, where `units` is a power of ten, without trailing zeros.
-fn put_number(out: &mut Vec<u8>, value: u32, units: u32) {
+pub fn put_number(out: &mut Vec<u8>, value: u32, units: u32) {
     let (mut whole, mut fraction) = (value / units, value % units);
     let start = out.len();
     while whole > 0 || out.len() == start {

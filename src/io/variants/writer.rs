@@ -49,7 +49,7 @@ const DEFINITIONS: &str = r#"##FILTER=<ID=PASS,Description="All filters passed">
 /// Writes predictions as `.vcf`, `.vcf.gz` or `.bcf`. The file appears on [`finish`](Self::finish).
 pub struct VariantWriter {
     output: Output,
-    binary: bool,
+    pub(super) binary: bool,
     compression: Option<CompressionLevel>,
     wants_index: bool,
     index: Option<IndexWriter>,
@@ -63,7 +63,7 @@ pub struct VariantWriter {
 /// Encoded records of one chromosome.
 pub struct Part {
     /// The records, or with `blocks` only the current one.
-    bytes: Vec<u8>,
+    pub(super) bytes: Vec<u8>,
     blocks: Option<noodles_bgzf::io::Writer<Vec<u8>>>,
     contig: Option<usize>,
     /// The position and length of each record, and where it starts in this part.
@@ -106,38 +106,18 @@ impl VariantWriter {
         })
     }
 
-    /// Completes the file and its index.
-    pub fn finish(mut self) -> Result<()> {
-        if self.compression.is_some() {
-            noodles_bgzf::io::Writer::new(&mut self.output).finish()?;
-        }
-        match self.index {
-            Some(index) => index.commit(self.output, self.chroms.len()),
-            None => self.output.commit(),
-        }
-    }
-}
-
-impl Part {
-    fn compress(&mut self) -> Result<()> {
-        if let Some(blocks) = &mut self.blocks {
-            blocks.write_all(&self.bytes)?;
-            self.bytes.clear();
-        }
-        Ok(())
-    }
-}
-
-impl PredictionSink for VariantWriter {
-    type Part = Part;
-
-    fn begin(&mut self, samples: &[String], chroms: &[&str], last_bp: u32) -> Result<()> {
+    /// `definitions` has the FILTER, INFO and FORMAT lines.
+    pub(super) fn write_header(
+        &mut self,
+        definitions: &str,
+        samples: &[String],
+        chroms: &[&str],
+        last_bp: u32,
+    ) -> Result<()> {
         let mut header = format!(
-            "##fileformat=VCFv4.2\n##source=hapweave {}\n{DEFINITIONS}",
+            "##fileformat=VCFv4.2\n##source=hapweave {}\n{definitions}",
             env!("CARGO_PKG_VERSION")
         );
-        header.extend(self.fields.iter().map(|field| field.header_line()));
-        header += "##INFO=<ID=END,Number=1,Type=Integer,Description=\"Last position of a symbolic allele\">\n";
         for chrom in chroms {
             // The characters that VCF 4.3, section 1.4.7, keeps out of names, so that none can end its line's list.
             if chrom.contains(|c: char| !c.is_ascii_graphic() || "\\,\"`'()[]{}<>".contains(c))
@@ -169,6 +149,53 @@ impl PredictionSink for VariantWriter {
         self.write(part)
     }
 
+    /// Notes a record for the index, and returns the number of its contig.
+    pub(super) fn start_record(
+        &self,
+        part: &mut Part,
+        chrom: &str,
+        position_bp: u32,
+        length_bp: u32,
+    ) -> usize {
+        if let Some(blocks) = &part.blocks {
+            part.records.push((position_bp, length_bp, blocks.virtual_position()));
+        }
+        *part
+            .contig
+            .get_or_insert_with(|| self.chroms.iter().position(|own| own == chrom).unwrap_or(0))
+    }
+
+    /// Completes the file and its index.
+    pub fn finish(mut self) -> Result<()> {
+        if self.compression.is_some() {
+            noodles_bgzf::io::Writer::new(&mut self.output).finish()?;
+        }
+        match self.index {
+            Some(index) => index.commit(self.output, self.chroms.len()),
+            None => self.output.commit(),
+        }
+    }
+}
+
+impl Part {
+    pub(super) fn compress(&mut self) -> Result<()> {
+        if let Some(blocks) = &mut self.blocks {
+            blocks.write_all(&self.bytes)?;
+            self.bytes.clear();
+        }
+        Ok(())
+    }
+}
+
+impl PredictionSink for VariantWriter {
+    type Part = Part;
+
+    fn begin(&mut self, samples: &[String], chroms: &[&str], last_bp: u32) -> Result<()> {
+        let fields: String = self.fields.iter().map(|field| field.header_line()).collect();
+        let end = "##INFO=<ID=END,Number=1,Type=Integer,Description=\"Last position of a symbolic allele\">\n";
+        self.write_header(&[DEFINITIONS, &fields, end].concat(), samples, chroms, last_bp)
+    }
+
     fn new_part(&self) -> Part {
         let blocks = self.compression.map(|level| {
             Builder::default().set_compression_level(level).build_from_writer(Vec::new())
@@ -184,12 +211,7 @@ impl PredictionSink for VariantWriter {
     }
 
     fn encode(&self, part: &mut Part, record: &Predicted) -> Result<()> {
-        let contig = *part.contig.get_or_insert_with(|| {
-            self.chroms.iter().position(|chrom| chrom == record.chrom).unwrap_or(0)
-        });
-        if let Some(blocks) = &part.blocks {
-            part.records.push((record.position_bp, record.length_bp(), blocks.virtual_position()));
-        }
+        let contig = self.start_record(part, record.chrom, record.position_bp, record.length_bp());
         fields::info_values(record, &mut part.info);
         if self.binary {
             bcf_write::encode(record, contig, &self.fields, &part.info, &mut part.bytes);

@@ -1,0 +1,176 @@
+//! Where calls go, a block at a time.
+
+use ndarray::{Array2, ArrayView2};
+
+use super::{Clusters, GenotypeCaller, MarkerQuality, Posteriors, Signals, normalise::Standard};
+use crate::{
+    Context, Params, Result, Table,
+    data::{Assay, Sex},
+};
+
+/// The name of each genotype, by its copies of B plus 1.
+pub const GENOTYPE_NAMES: [&str; 4] = ["NC", "AA", "AB", "BB"];
+
+/// What holds for a whole run.
+pub struct Setting<'a> {
+    /// The markers and samples.
+    pub assay: &'a Assay,
+    /// The sex of each sample, given or else inferred.
+    pub sexes: &'a [Sex],
+    /// The caller.
+    pub caller: &'a dyn GenotypeCaller,
+    pub(super) params: &'a Params,
+    pub(super) standard: Standard,
+    /// The scale of each sample; NaN for one that failed.
+    pub(super) scales: Vec<f32>,
+    pub(super) state: Vec<u8>,
+}
+
+/// The calls of some markers.
+pub struct Called<'a> {
+    /// What the caller saw.
+    pub signals: Signals,
+    /// What it found.
+    pub posteriors: Posteriors,
+    /// The copies of B at each point, 0 or 2 in a haploid sample, or [`NO_CALL`](super::NO_CALL).
+    pub genotypes: Vec<i8>,
+    pub(super) raw: &'a [f32],
+}
+
+/// A consumer of calls. Its methods run on the calling thread.
+pub trait CallSink {
+    /// Whether the markers must come sorted by position, in place of the order of the assay.
+    fn wants_genome_order(&self) -> bool {
+        false
+    }
+
+    /// Comes once, before any calls.
+    fn begin(&mut self, _setting: &Setting) -> Result<()> {
+        Ok(())
+    }
+
+    /// Takes the next block, in parts that it may work on in parallel.
+    fn write(&mut self, setting: &Setting, parts: &[Called], context: &Context) -> Result<()>;
+}
+
+impl Called<'_> {
+    /// The points of one row.
+    pub fn cells(&self, row: usize) -> std::ops::Range<usize> {
+        row * self.signals.samples()..(row + 1) * self.signals.samples()
+    }
+
+    /// The quality of each marker.
+    pub fn quality(&self) -> Vec<MarkerQuality> {
+        (0..self.signals.markers.len()).map(|row| MarkerQuality::new(self, row)).collect()
+    }
+
+    /// A row for each point: snp, sample, genotype, confidence, p_aa, p_ab, p_bb.
+    pub fn table(&self, assay: &Assay) -> Table {
+        let (cells, samples) = (0..self.genotypes.len(), assay.samples.len());
+        let table = Table::new()
+            .text(
+                "snp",
+                cells.clone().map(|cell| &assay.markers[self.signals.markers[cell / samples]].name),
+            )
+            .text("sample", cells.map(|cell| &assay.samples[cell % samples]))
+            .text(
+                "genotype",
+                self.genotypes.iter().map(|&copies| GENOTYPE_NAMES[(copies + 1) as usize]),
+            )
+            .real("confidence", self.posteriors.confidence.iter().map(|&value| value.into()));
+        ["p_aa", "p_ab", "p_bb"].into_iter().enumerate().fold(table, |table, (k, name)| {
+            table.real(name, self.posteriors.probabilities.iter().map(|own| own[k].into()))
+        })
+    }
+
+    /// The clusters of each marker, as [`Calls::cluster_table`] lists them.
+    pub fn cluster_table(&self, assay: &Assay) -> Table {
+        cluster_table(assay, &self.signals.markers, &self.posteriors.clusters)
+    }
+}
+
+fn cluster_table(assay: &Assay, markers: &[usize], clusters: &[Clusters]) -> Table {
+    let rows = markers
+        .iter()
+        .zip(clusters)
+        .flat_map(|(&marker, own)| own.present().map(move |cluster| (marker, cluster)));
+    let rows: Vec<_> = rows.collect();
+    let table = Table::new()
+        .text("snp", rows.iter().map(|row| &assay.markers[row.0].name))
+        .text("genotype", rows.iter().map(|row| row.1.0));
+    let names = ["weight", "x", "y", "var_x", "cov_xy", "var_y"];
+    names.into_iter().enumerate().fold(table, |table, (column, name)| {
+        let value =
+            |own: &super::Cluster| [&[own.weight][..], &own.mean, &own.covariance].concat()[column];
+        table.real(name, rows.iter().map(|row| value(row.1.1).into()))
+    })
+}
+
+/// Calls in memory. Each matrix has a column a sample, and a row for each of [`markers`](Self::markers).
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Calls {
+    samples: usize,
+    genotypes: Vec<i8>,
+    posteriors: Posteriors,
+    markers: Vec<usize>,
+    quality: Vec<MarkerQuality>,
+}
+
+impl Calls {
+    /// The number of each row's marker in the assay. They rise, unless another sink wanted them sorted.
+    pub fn markers(&self) -> &[usize] {
+        &self.markers
+    }
+
+    /// The copies of B, 0 or 2 in a haploid sample, or [`NO_CALL`](super::NO_CALL).
+    pub fn genotypes(&self) -> ArrayView2<'_, i8> {
+        self.matrix(&self.genotypes)
+    }
+
+    /// The confidence in the likeliest genotype; 0 where there is no point.
+    pub fn confidence(&self) -> ArrayView2<'_, f32> {
+        self.matrix(&self.posteriors.confidence)
+    }
+
+    /// The probability of the genotype with this many copies of B; NaN where there is no point.
+    pub fn probabilities(&self, copies: usize) -> Array2<f32> {
+        self.matrix(&self.posteriors.probabilities)
+            .map(|own| own.get(copies).copied().unwrap_or(0.0))
+    }
+
+    /// The quality of each marker.
+    pub fn quality(&self) -> &[MarkerQuality] {
+        &self.quality
+    }
+
+    /// A row for each cluster: snp, genotype, weight, x, y, var_x, cov_xy, var_y.
+    pub fn cluster_table(&self, assay: &Assay) -> Table {
+        cluster_table(assay, &self.markers, &self.posteriors.clusters)
+    }
+
+    fn matrix<'a, T>(&self, values: &'a [T]) -> ArrayView2<'a, T> {
+        ArrayView2::from_shape((self.markers.len(), self.samples), values)
+            .expect("rows are added whole")
+    }
+}
+
+impl CallSink for Calls {
+    fn write(&mut self, setting: &Setting, parts: &[Called], context: &Context) -> Result<()> {
+        fn append<T: Copy>(all: &mut Vec<T>, more: &[T]) -> Result<()> {
+            all.try_reserve(more.len())?;
+            all.extend_from_slice(more);
+            Ok(())
+        }
+        self.samples = setting.sexes.len();
+        for (part, quality) in parts.iter().zip(context.map_each(parts, |part| Ok(part.quality()))?)
+        {
+            append(&mut self.genotypes, &part.genotypes)?;
+            append(&mut self.posteriors.probabilities, &part.posteriors.probabilities)?;
+            append(&mut self.posteriors.confidence, &part.posteriors.confidence)?;
+            append(&mut self.posteriors.clusters, &part.posteriors.clusters)?;
+            append(&mut self.quality, &quality)?;
+            append(&mut self.markers, &part.signals.markers)?;
+        }
+        Ok(())
+    }
+}

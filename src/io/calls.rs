@@ -1,0 +1,210 @@
+//! Calls and their reports as files, written a block at a time.
+
+use std::path::Path;
+
+use super::{
+    Output, TableWriter, WriteOptions,
+    plink_calls::BedWriter,
+    table::{inert, records},
+    variants::CallRecords,
+};
+use crate::{
+    Context, Result, Table,
+    calling::{CallSink, Called, GENOTYPE_NAMES, MarkerQuality, Setting},
+    data::Assay,
+};
+
+/// Writes calls as VCF (`.vcf`, `.vcf.gz`), BCF (`.bcf`), PLINK (`.bed`, with `.bim` and `.fam`) or
+/// else a table. The files appear on [`finish`](Self::finish).
+pub struct CallWriter(Format);
+
+enum Format {
+    Table(ReportWriter),
+    Variants(Box<CallRecords>),
+    Bed(Box<BedWriter>),
+}
+
+impl CallWriter {
+    /// Opens the output, so that a wrong path fails before the work is done.
+    pub fn create(path: &Path, options: &WriteOptions, context: &Context) -> Result<Self> {
+        let name = path.to_string_lossy().to_ascii_lowercase();
+        Ok(Self(
+            if [".vcf", ".vcf.gz", ".vcf.bgz", ".bcf"].iter().any(|ending| name.ends_with(ending)) {
+                Format::Variants(Box::new(CallRecords::create(path, options, context)?))
+            } else if name.ends_with(".bed") {
+                Format::Bed(Box::new(BedWriter::create(path)?))
+            } else {
+                Format::Table(ReportWriter::create(path, Report::Calls)?)
+            },
+        ))
+    }
+
+    /// Completes the files.
+    pub fn finish(self) -> Result<()> {
+        match self.0 {
+            Format::Table(writer) => writer.close()?.commit(),
+            Format::Variants(writer) => writer.finish(),
+            Format::Bed(writer) => writer.finish(),
+        }
+    }
+
+    /// The sink that takes the calls.
+    pub fn sink(&mut self) -> &mut dyn CallSink {
+        match &mut self.0 {
+            Format::Table(writer) => writer,
+            Format::Variants(writer) => &mut **writer,
+            Format::Bed(writer) => &mut **writer,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Report {
+    Calls,
+    Markers,
+    Clusters,
+}
+
+/// Writes a table that has rows for each marker.
+pub struct ReportWriter {
+    writer: TableWriter,
+    report: Report,
+    started: bool,
+    /// The name of each sample as a field, with the separator after it.
+    samples: Vec<Vec<u8>>,
+}
+
+impl ReportWriter {
+    /// For the table of [`MarkerQuality::table`].
+    pub fn markers(path: &Path) -> Result<Self> {
+        Self::create(path, Report::Markers)
+    }
+
+    /// For the table of [`Called::cluster_table`].
+    pub fn clusters(path: &Path) -> Result<Self> {
+        Self::create(path, Report::Clusters)
+    }
+
+    /// Ends the table, and leaves the file to be committed.
+    pub fn close(self) -> Result<Output> {
+        self.writer.close()
+    }
+
+    fn create(path: &Path, report: Report) -> Result<Self> {
+        Ok(Self { writer: TableWriter::create(path)?, report, started: false, samples: Vec::new() })
+    }
+
+    fn table(&self, part: &Called, assay: &Assay) -> Table {
+        match self.report {
+            Report::Calls => part.table(assay),
+            Report::Markers => MarkerQuality::table(&part.quality(), assay),
+            Report::Clusters => part.cluster_table(assay),
+        }
+    }
+
+    /// The rows of [`Called::table`] with four decimals, without making a string of each cell.
+    fn call_rows(&self, part: &Called, assay: &Assay, mark: u8) -> Result<Vec<u8>> {
+        let mut out = Vec::with_capacity(64 * part.genotypes.len());
+        for (row, &marker) in part.signals.markers.iter().enumerate() {
+            let name = field(&assay.markers[marker].name, mark)?;
+            for (cell, sample) in part.cells(row).zip(&self.samples) {
+                out.extend_from_slice(&name);
+                out.extend_from_slice(sample);
+                out.extend_from_slice(
+                    GENOTYPE_NAMES[(part.genotypes[cell] + 1) as usize].as_bytes(),
+                );
+                let [aa, ab, bb] = part.posteriors.probabilities[cell];
+                for value in [part.posteriors.confidence[cell], aa, ab, bb] {
+                    let units = (value.clamp(0.0, 1.0) * 1e4 + 0.5) as u32;
+                    let [whole, a, b, c, d] =
+                        [10_000, 1000, 100, 10, 1].map(|place| b'0' + (units / place % 10) as u8);
+                    match value.is_nan() {
+                        true => out.extend_from_slice(&[mark, b'N', b'A']),
+                        false => out.extend_from_slice(&[mark, whole, b'.', a, b, c, d]),
+                    }
+                }
+                out.push(b'\n');
+            }
+        }
+        self.writer.packed(out)
+    }
+}
+
+/// Text as a field, with the separator after it.
+fn field(text: &str, mark: u8) -> Result<Vec<u8>> {
+    let mut bytes = records([[inert(text)]], mark)?;
+    bytes.pop();
+    bytes.push(mark);
+    Ok(bytes)
+}
+
+impl CallSink for ReportWriter {
+    fn write(&mut self, setting: &Setting, parts: &[Called], context: &Context) -> Result<()> {
+        let (assay, fast) =
+            (setting.assay, self.writer.delimiter().filter(|_| self.report == Report::Calls));
+        if let Some(first) = parts.first().filter(|_| !std::mem::replace(&mut self.started, true)) {
+            let columns = self.table(first, assay);
+            self.writer.begin(&columns)?;
+            if let Some(mark) = fast {
+                self.samples =
+                    assay.samples.iter().map(|name| field(name, mark)).collect::<Result<_>>()?;
+            }
+        }
+        let rows = context.map_each(parts, |part| match fast {
+            Some(mark) => self.call_rows(part, assay, mark),
+            None => self.writer.rows(&self.table(part, assay)),
+        })?;
+        rows.into_iter().try_for_each(|rows| self.writer.append(rows))
+    }
+}
+
+/// How the alleles of a marker are written.
+pub(super) struct WrittenAlleles {
+    /// REF and ALT; `None` where they cannot be named without a guess.
+    pub bases: Option<[String; 2]>,
+    /// Whether REF is allele B.
+    pub swapped: bool,
+    /// Whether REF is known to be the base of the reference genome.
+    pub certain: bool,
+}
+
+impl WrittenAlleles {
+    pub fn of(marker: &crate::data::Marker) -> Self {
+        use crate::data::Orientation::{Provisional, Reference, Unknown};
+        let (bases, swapped, certain) = match marker.orientation() {
+            Reference { bases, swapped } => (Some(bases), swapped, true),
+            Provisional(bases) => (Some(bases), false, false),
+            Unknown => (None, false, false),
+        };
+        Self {
+            bases: bases.map(|bases| bases.map(|base| char::from(base).into())),
+            swapped,
+            certain,
+        }
+    }
+
+    /// REF and ALT, or `unknown` in their place.
+    pub fn or<'a>(&'a self, unknown: [&'a str; 2]) -> [&'a str; 2] {
+        self.bases.as_ref().map_or(unknown, |bases| bases.each_ref().map(String::as_str))
+    }
+
+    /// The copies of ALT in a genotype, if it is called.
+    pub fn alternates(&self, genotype: i8) -> Option<u8> {
+        u8::try_from(genotype).ok().map(|b| if self.swapped { 2 - b } else { b })
+    }
+
+    /// Tells the user how many markers have alleles that are not known to be the genome's.
+    pub fn warn(assay: &Assay, context: &Context) {
+        let mut counts = [0; 3];
+        for own in assay.markers.iter().map(Self::of) {
+            counts[usize::from(own.bases.is_some()) + usize::from(own.certain)] += 1;
+        }
+        let meanings = [
+            "markers whose bases or strand are not known, which get symbolic alleles",
+            "markers without a ref in the marker table, whose allele A stands in as the reference",
+        ];
+        for (count, meaning) in counts.into_iter().zip(meanings).filter(|own| own.0 > 0) {
+            context.warn(format!("{meaning}: {count}"));
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Calls as PLINK 1 binary files.
+
+use std::{io::Write, path::Path};
+
+use super::{Output, calls::WrittenAlleles};
+use crate::{
+    Context, Result,
+    calling::{CallSink, Called, Setting},
+    error::bail,
+};
+
+pub(super) struct BedWriter {
+    bed: Output,
+    bim: Output,
+    fam: Output,
+    warned: bool,
+}
+
+impl BedWriter {
+    pub fn create(path: &Path) -> Result<Self> {
+        let beside = |ending: &str| Output::create(&path.with_extension(ending));
+        Ok(Self {
+            bed: Output::create(path)?,
+            bim: beside("bim")?,
+            fam: beside("fam")?,
+            warned: false,
+        })
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let mut files = [self.fam, self.bim, self.bed];
+        files.iter_mut().try_for_each(Write::flush)?;
+        files.into_iter().try_for_each(Output::commit)
+    }
+}
+
+impl CallSink for BedWriter {
+    fn wants_genome_order(&self) -> bool {
+        true
+    }
+
+    fn begin(&mut self, setting: &Setting) -> Result<()> {
+        let assay = setting.assay;
+        let markers = assay.markers.iter().flat_map(|marker| [&marker.name[..], &marker.chrom]);
+        if let Some(name) = markers
+            .chain(assay.samples.iter().map(String::as_str))
+            .find(|name| name.contains(char::is_whitespace))
+        {
+            bail!("PLINK files cannot hold the space in {name:?}; rename it, or write a table");
+        }
+        for (name, &sex) in assay.samples.iter().zip(setting.sexes) {
+            writeln!(self.fam, "{name}\t{name}\t0\t0\t{}\t-9", sex as u8)?;
+        }
+        Ok(self.bed.write_all(&[0x6c, 0x1b, 1])?)
+    }
+
+    fn write(&mut self, setting: &Setting, parts: &[Called], context: &Context) -> Result<()> {
+        if !std::mem::replace(&mut self.warned, true) {
+            WrittenAlleles::warn(setting.assay, context);
+        }
+        for part in parts {
+            for (&marker, genotypes) in
+                part.signals.markers.iter().zip(part.genotypes.chunks(setting.sexes.len()))
+            {
+                let marker = &setting.assay.markers[marker];
+                let alleles = WrittenAlleles::of(marker);
+                let [reference, alternate] = alleles.or(["<A>", "<B>"]);
+                writeln!(
+                    self.bim,
+                    "{}\t{}\t0\t{}\t{alternate}\t{reference}",
+                    marker.chrom, marker.name, marker.position_bp
+                )?;
+                let bits = |genotype: i8| {
+                    alleles
+                        .alternates(genotype)
+                        .map_or(0b01, |count| [0b11, 0b10, 0b00][usize::from(count)])
+                };
+                let bytes = genotypes
+                    .chunks(4)
+                    .map(|four| four.iter().rfold(0, |byte, &genotype| byte << 2 | bits(genotype)));
+                self.bed.write_all(&bytes.collect::<Vec<u8>>())?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,67 @@
+//! Genotype calling as a name and parameters.
+
+use std::sync::Arc;
+
+use crate::{
+    Context, Parameter, Parameters, Params, Registry, Result,
+    calling::{
+        self, Batch, CallOptions, CallSink, ClusterFile, GenotypeCaller, SimulateOptions, Summary,
+    },
+    params::parameters,
+};
+
+parameters! {
+    struct CallerChoice {
+        /// The genotype caller; with saved clusters, the one that saved them.
+        caller: String = "pooled".into(),
+    }
+}
+
+fn own_parameters() -> Vec<Parameter> {
+    [CallerChoice::describe(), CallOptions::describe()].concat()
+}
+
+/// The kind, name, summary and parameters of each caller and of the jobs here.
+pub(super) fn methods(
+    registry: &Registry,
+) -> impl Iterator<Item = (&str, &str, &str, Vec<Parameter>)> {
+    let callers = registry
+        .callers()
+        .iter()
+        .map(|own| ("caller", own.name(), own.summary(), own.parameters()));
+    callers.chain([
+        ("job", "call", "calls genotypes from intensities", own_parameters()),
+        (
+            "job",
+            "simulate-intensities",
+            "simulates intensities with known genotypes",
+            SimulateOptions::describe(),
+        ),
+    ])
+}
+
+/// The caller, and `params` laid over those that the clusters were saved with.
+pub(super) fn caller(
+    saved: Option<&ClusterFile>,
+    registry: &Registry,
+    params: &Params,
+) -> Result<(Arc<dyn GenotypeCaller>, Params)> {
+    let earlier = saved
+        .map_or_else(Params::new, |saved| saved.params().clone().with("caller", saved.caller()));
+    let merged = earlier.merged(params);
+    let caller = registry.caller(&merged.parse::<CallerChoice>()?.caller)?;
+    params.reject_unknown(&[own_parameters(), caller.parameters()].concat())?;
+    Ok((caller, merged))
+}
+
+/// Calls genotypes with the "caller" that `params` names, and hands them to each of `sinks`.
+pub fn call(
+    batch: Batch,
+    registry: &Registry,
+    params: &Params,
+    sinks: &mut [&mut dyn CallSink],
+    context: &Context,
+) -> Result<Summary> {
+    let (caller, params) = caller(batch.saved, registry, params)?;
+    calling::call(batch, &*caller, &params.parse()?, &params, sinks, context)
+}

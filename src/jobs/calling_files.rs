@@ -1,0 +1,188 @@
+//! Genotype calling from files and into files.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    Context, Error, Parameters, Params, Registry, Result,
+    calling::{Batch, CallSink, ClusterSaver, SimulateOptions, Summary, simulate},
+    data::{Assay, IntensitySource},
+    io::{self, CallWriter, Output, ReportWriter, Spool, TableWriter, WriteOptions},
+    report::clusters::ClusterPlots,
+};
+
+/// The files of one run. Any may be left out.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CallFiles {
+    /// The long table of intensities, unless they are given in memory.
+    pub intensities: Option<PathBuf>,
+    /// The table of markers.
+    pub markers: Option<PathBuf>,
+    /// The table of samples.
+    pub samples: Option<PathBuf>,
+    /// The table of known genotypes.
+    pub known: Option<PathBuf>,
+    /// Saved clusters to apply.
+    pub clusters: Option<PathBuf>,
+    /// Where the calls go, in the format that [`CallWriter`] chooses.
+    pub output: Option<PathBuf>,
+    /// Where the clusters are saved.
+    pub save_clusters: Option<PathBuf>,
+    /// Where the table of marker quality goes.
+    pub marker_report: Option<PathBuf>,
+    /// Where the table of sample quality goes.
+    pub sample_report: Option<PathBuf>,
+    /// Where the table of clusters goes.
+    pub cluster_report: Option<PathBuf>,
+    /// The markers to plot.
+    pub plot: Vec<String>,
+    /// The folder of their plots, which is made if need be; the working folder if it is left out.
+    pub plot_folder: Option<PathBuf>,
+}
+
+impl CallFiles {
+    /// A marker's name cannot lead out of the folder, and no two names share a file.
+    fn plot_path(&self, marker: &str) -> PathBuf {
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        let name: String = marker
+            .bytes()
+            .map(|byte| if plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
+            .collect();
+        self.plot_folder.clone().unwrap_or_default().join(name + ".svg")
+    }
+
+    fn refuse_overwrites(&self) -> Result<()> {
+        let inputs = [&self.intensities, &self.markers, &self.samples, &self.known, &self.clusters];
+        let outputs = [
+            &self.output,
+            &self.save_clusters,
+            &self.marker_report,
+            &self.sample_report,
+            &self.cluster_report,
+        ];
+        let bed = self.output.iter().filter(|path| {
+            path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("bed"))
+        });
+        let beside = bed.flat_map(|bed| ["bim", "fam"].map(|ending| bed.with_extension(ending)));
+        let mut taken: Vec<_> = inputs.into_iter().flatten().cloned().collect();
+        for output in outputs.into_iter().flatten().cloned().chain(beside) {
+            io::refuse_overwrite(&output, taken.iter().map(PathBuf::as_path))?;
+            taken.push(output);
+        }
+        self.plot.iter().try_for_each(|marker| {
+            io::refuse_overwrite(&self.plot_path(marker), taken.iter().map(PathBuf::as_path))
+        })
+    }
+}
+
+/// As [`call`](super::call), with `files` read and written as well. The intensities are `in_memory`
+/// or else in a file. No file appears unless every marker is called. Returns the assay with what
+/// the tables added to it.
+pub fn call_files(
+    in_memory: Option<(Assay, &dyn IntensitySource)>,
+    files: &CallFiles,
+    registry: &Registry,
+    params: &Params,
+    sinks: &mut [&mut dyn CallSink],
+    context: &Context,
+) -> Result<(Assay, Summary)> {
+    files.refuse_overwrites()?;
+    let saved = files.clusters.as_deref().map(io::read_clusters).transpose()?;
+    super::calling::caller(saved.as_ref(), registry, params)?;
+    let mut output = files
+        .output
+        .as_deref()
+        .map(|path| CallWriter::create(path, &WriteOptions::default(), context))
+        .transpose()?;
+    let mut saver = files
+        .save_clusters
+        .as_deref()
+        .map(Output::create)
+        .transpose()?
+        .map(|output| (ClusterSaver::new(Spool::new()), output));
+    let sample_report = files.sample_report.as_deref().map(TableWriter::create).transpose()?;
+    let reports = [
+        files.marker_report.as_deref().map(ReportWriter::markers),
+        files.cluster_report.as_deref().map(ReportWriter::clusters),
+    ];
+    let mut reports = reports.into_iter().flatten().collect::<Result<Vec<_>>>()?;
+
+    let spooled;
+    let (mut assay, source) = match (in_memory, &files.intensities) {
+        (Some(given), None) => given,
+        (None, Some(path)) => {
+            let assay;
+            (assay, spooled) = io::read_intensities(path, context)?;
+            (assay, &spooled as &dyn IntensitySource)
+        }
+        _ => return Err(Error::usage("give the intensities once, in memory or as a file")),
+    };
+    assay.check()?;
+    files.markers.iter().try_for_each(|path| io::read_markers(path, &mut assay, context))?;
+    files.samples.iter().try_for_each(|path| io::read_samples(path, &mut assay, context))?;
+    files.known.iter().try_for_each(|path| io::read_known(path, &mut assay, context))?;
+    if saved.is_some() && !assay.known.is_empty() {
+        context.warn("known genotypes do not move saved clusters, so they are not used");
+    }
+    let mut plots = ClusterPlots::new(&assay, &files.plot)?;
+
+    let mut all: Vec<&mut dyn CallSink> = vec![&mut plots];
+    all.extend(sinks.iter_mut().map(|sink| &mut **sink as &mut dyn CallSink));
+    all.extend(output.as_mut().map(CallWriter::sink));
+    all.extend(saver.as_mut().map(|saver| &mut saver.0 as &mut dyn CallSink));
+    all.extend(reports.iter_mut().map(|report| report as &mut dyn CallSink));
+    let summary = super::call(
+        Batch { assay: &assay, source, saved: saved.as_ref() },
+        registry,
+        params,
+        &mut all,
+        context,
+    )?;
+
+    // The reports and clusters take their names last, once the calls are safe.
+    let mut staged = reports.into_iter().map(ReportWriter::close).collect::<Result<Vec<_>>>()?;
+    staged.extend(sample_report.map(|report| report.stage(&summary.sample_table())).transpose()?);
+    if let Some((saver, mut output)) = saver {
+        saver.save(&mut output)?;
+        output.flush()?;
+        staged.push(output);
+    }
+    for (marker, svg) in plots.into_plots() {
+        files.plot_folder.as_deref().map_or(Ok(()), make_folder)?;
+        let mut output = Output::create(&files.plot_path(&assay.markers[marker].name))?;
+        output.write_all(svg.as_bytes())?;
+        output.commit()?;
+    }
+    output.map_or(Ok(()), CallWriter::finish)?;
+    staged.into_iter().try_for_each(Output::commit)?;
+    Ok((assay, summary))
+}
+
+fn make_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(|error| Error::from(error).at(path.display()))
+}
+
+/// Simulates a batch into `intensities.tsv.gz`, `markers.tsv`, `samples.tsv` and `truth.tsv.gz` in
+/// `folder`, which is made if need be. It fails if one of them is there already.
+pub fn simulate_files(folder: &Path, params: &Params, context: &Context) -> Result<()> {
+    params.reject_unknown(&SimulateOptions::describe())?;
+    let paths = ["markers.tsv", "samples.tsv", "intensities.tsv.gz", "truth.tsv.gz"]
+        .map(|name| folder.join(name));
+    // Real data have these names too, and the user has not named them.
+    if let Some(path) = paths.iter().find(|path| path.exists()) {
+        return Err(Error::usage(format!(
+            "{} is there already; choose another folder",
+            path.display()
+        )));
+    }
+    let simulated = simulate(&params.parse()?, context)?;
+    make_folder(folder)?;
+    let [markers, samples, intensities, truth] = paths.map(|path| TableWriter::create(&path));
+    io::write_intensities(&simulated, [intensities?, truth?], context)?;
+    markers?.write(&simulated.marker_table())?;
+    samples?.write(&simulated.sample_table())
+}
