@@ -1,5 +1,5 @@
 /*
- * hapweave: fit haplotype models, choose tag SNPs, impute genotypes and rank coding changes.
+ * hapweave: fit haplotype models, choose tag SNPs, call and impute genotypes, and rank coding changes.
  * MIT OR Apache-2.0.
  *
  *     hpw_model *model;

@@ -1,4 +1,4 @@
-//! Fit haplotype models, choose tag SNPs, impute genotypes and rank coding changes.
+//! Fit haplotype models, choose tag SNPs, call and impute genotypes, and rank coding changes.
 //!
 //! [`jobs`] runs each task from a name and parameters, as the command line and the C API do.
 //! The modules beneath it offer the same with typed options.

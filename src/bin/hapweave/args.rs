@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use serde_json::Value;
 
-/// Fit haplotype models, choose tag SNPs, impute genotypes and rank coding changes.
+/// Fit haplotype models, choose tag SNPs, call and impute genotypes, and rank coding changes.
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
 pub struct Cli {
