@@ -157,9 +157,11 @@ impl<'a> Index<'a> {
 
     /// Indexes one gap of every target.
     fn load(&mut self, gap: usize) {
-        let targets = self.targets;
+        // With thousands of targets each read misses the cache; in loops this plain the misses overlap.
+        let of_targets: Vec<_> = self.targets.iter().map(|target| target.gap(gap)).collect();
+        let all = of_targets.concat();
         self.used.drain(..).for_each(|class| self.spans[class as usize] = [0; 2]);
-        for copied in targets.iter().flat_map(|target| target.gap(gap)) {
+        for copied in &all {
             let count = &mut self.spans[copied.class as usize][1];
             if *count == 0 {
                 self.used.push(copied.class);
@@ -178,16 +180,17 @@ impl<'a> Index<'a> {
         self.copiers.resize(end as usize, (0, [0.0; 3]));
         self.switched.clear();
         self.uninformed.clear();
-        for (target, copying) in targets.iter().enumerate() {
+        let mut all = all.iter();
+        for (target, own) in of_targets.iter().enumerate() {
             let mut unbroken = 0;
-            for &Copied { class, parts } in copying.gap(gap) {
+            for &Copied { class, parts } in all.by_ref().take(own.len()) {
                 let next = &mut self.spans[class as usize][1];
                 self.copiers[*next as usize] = (target as u32, parts.map(f32::from));
                 *next += 1;
                 unbroken += u32::from(parts[0]);
             }
             self.switched.push((1.0 - unbroken as f32 / 65535.0).max(0.0));
-            if copying.gap(gap).is_empty() {
+            if own.is_empty() {
                 self.uninformed.push(target);
             }
         }
