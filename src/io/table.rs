@@ -11,6 +11,12 @@ use serde_json::{Map, Value};
 use super::Output;
 use crate::{Column, Result, Table};
 
+/// The separator of fields that a file's name asks for, unless it asks for JSON.
+pub(super) fn delimiter_of(output: &Output) -> Option<u8> {
+    let comma = output.ends_with(&[".csv", ".csv.gz"]);
+    (!output.ends_with(&[".json", ".json.gz"])).then_some(if comma { b',' } else { b'\t' })
+}
+
 /// A file that is to hold one table: JSON if it ends in `.json`, CSV in `.csv`, otherwise TSV.
 /// A further `.gz` compresses it.
 pub struct TableWriter {
@@ -40,10 +46,8 @@ impl TableWriter {
         self.close()
     }
 
-    /// The separator of fields, unless the file is JSON.
     pub(super) fn delimiter(&self) -> Option<u8> {
-        let comma = self.output.ends_with(&[".csv", ".csv.gz"]);
-        (!self.output.ends_with(&[".json", ".json.gz"])).then_some(if comma { b',' } else { b'\t' })
+        delimiter_of(&self.output)
     }
 
     /// Starts a table with these columns, whose rows follow in parts.

@@ -12,7 +12,7 @@ use std::{
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 
-use super::{Output, TableWriter, at_file, input::Input};
+use super::{Output, TableWriter, at_file, input::Input, table::delimiter_of};
 use crate::{
     Context, Error, Registry, Result,
     report::roc_svg,
@@ -99,18 +99,14 @@ impl ScoreWriter {
     /// Writes the scores and completes the file.
     pub fn write(self, scores: &Scores, context: &Context) -> Result<()> {
         let Self { output, format } = self;
-        let format = match format {
-            ScoreFormat::Changes if output.ends_with(&[".json", ".json.gz"]) => {
-                ScoreFormat::Table("changes")
-            }
-            format => format,
-        };
+        let table = |output, name| TableWriter::over(output).write(&scores.table(name, context)?);
         let mut sink = Sink { compress: output.ends_with(&[".gz"]), output, context };
         match format {
-            ScoreFormat::Table(name) => {
-                return TableWriter::over(sink.output).write(&scores.table(name, context)?);
-            }
-            ScoreFormat::Changes => ranked::write(scores, &mut sink)?,
+            ScoreFormat::Table(name) => return table(sink.output, name),
+            ScoreFormat::Changes => match delimiter_of(&sink.output) {
+                Some(delimiter) => ranked::write(scores, delimiter, &mut sink)?,
+                None => return table(sink.output, "changes"),
+            },
             ScoreFormat::Vcf => vcf::write(scores, &mut sink)?,
             ScoreFormat::Peff => database::write_peff(scores, &mut sink)?,
             ScoreFormat::Peptides => database::write_peptides(scores, &mut sink)?,

@@ -3,8 +3,7 @@
 use super::{MassTexts, Sink, posterior_texts};
 use crate::{Result, Table, io::table::delimited, scoring::Scores};
 
-pub(super) fn write(scores: &Scores, sink: &mut Sink) -> Result<()> {
-    let delimiter = if sink.output.ends_with(&[".csv", ".csv.gz"]) { b',' } else { b'\t' };
+pub(super) fn write(scores: &Scores, delimiter: u8, sink: &mut Sink) -> Result<()> {
     let (changes, mark) = (scores.changes(), char::from(delimiter));
     // Names go through the writer of every other table, so that they are quoted alike.
     let cells = |names: Vec<&str>| -> Result<Vec<String>> {
