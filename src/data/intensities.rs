@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use ndarray::ArrayView2;
 
-use super::{Allele, MAX_POSITION_BP, genotypes::check_sample_names};
+use super::{Allele, MAX_POSITION_BP, SampleDetails, genotypes::check_sample_names};
 use crate::{Error, Result, Table, error::bail};
 
 /// The most markers of one batch.
@@ -116,6 +116,8 @@ pub struct Assay {
     pub samples: Vec<String>,
     /// The sex of each sample, as it was given.
     pub sexes: Vec<Sex>,
+    /// The relatives, population and batch of each sample.
+    pub details: Vec<SampleDetails>,
     /// Genotypes that anchor clusters, in rising order: the marker, the sample and the copies of B.
     pub known: Vec<(u32, u32, u8)>,
 }
@@ -123,7 +125,14 @@ pub struct Assay {
 impl Assay {
     /// Samples of unknown sex, with no known genotypes.
     pub fn new(markers: Vec<Marker>, samples: Vec<String>) -> Self {
-        Self { sexes: vec![Sex::Unknown; samples.len()], markers, samples, known: Vec::new() }
+        let details = vec![SampleDetails::default(); samples.len()];
+        Self {
+            sexes: vec![Sex::Unknown; samples.len()],
+            details,
+            markers,
+            samples,
+            known: Vec::new(),
+        }
     }
 
     /// Markers `snp1`, `snp2`, … and samples `sample1`, `sample2`, ….
@@ -216,10 +225,13 @@ impl Assay {
             (marker as usize) < names.len() && (sample as usize) < self.samples.len() && copies < 3
         };
         if self.sexes.len() != self.samples.len()
+            || self.details.len() != self.samples.len()
             || !self.known.is_sorted()
             || !self.known.iter().all(within)
         {
-            return Err(Error::usage("the sexes or known genotypes do not fit the samples"));
+            return Err(Error::usage(
+                "the sexes, details or known genotypes do not fit the samples",
+            ));
         }
         Ok(())
     }

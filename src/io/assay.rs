@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Context, Result,
-    data::{Assay, MAX_POSITION_BP, Marker, Sex, chromosome_key},
+    data::{Assay, MAX_POSITION_BP, Marker, SampleDetails, Sex, chromosome_key},
     error::bail,
 };
 
@@ -184,18 +184,34 @@ pub fn read_markers(path: &Path, assay: &mut Assay, context: &Context) -> Result
     read
 }
 
-/// Gives the samples of `assay` the sex of a table.
+/// Gives the samples of `assay` the sex, relatives, population and batch of a table.
 pub fn read_samples(path: &Path, assay: &mut Assay, context: &Context) -> Result<()> {
     let header = |line: &Line| {
         let name = line.column_named(SAMPLE_NAMES).or(line.column_named(&["name", "id"]))?;
-        Some((name, line.column_named(&["sex", "gender"])))
+        let details = [
+            &["family", "familyid", "fid"][..],
+            &["father", "fatherid", "sire", "pat"],
+            &["mother", "motherid", "dam", "mat"],
+            &["population", "pop", "breed"],
+            &["batch", "plate", "sampleplate"],
+            &["replicateof", "replicate", "subject"],
+        ];
+        let details = details.map(|names| line.column_named(names));
+        Some((name, line.column_named(&["sex", "gender"]), details))
     };
     let mut matcher = Matcher::new("sample", assay.samples.iter());
     let mut has_sexes = false;
     at_file(path, || {
-        read_rows(path, "sample and sex", header, |&(name, sex), line| {
+        read_rows(path, "sample and sex", header, |&(name, sex, details), line| {
             has_sexes = sex.is_some();
             let Some(number) = matcher.find(line, name)? else { return Ok(()) };
+            let [family, father, mother, population, batch, replicate_of] = details.map(|column| {
+                Some(line.text(column)).filter(|text| !is_blank(text)).map(String::from)
+            });
+            let [father, mother, replicate_of] =
+                [father, mother, replicate_of].map(|name| name.filter(|name| name != "0"));
+            assay.details[number] =
+                SampleDetails { family, father, mother, population, batch, replicate_of };
             assay.sexes[number] = match line.text(sex) {
                 text if is_any(text, &["m", "male", "1"]) => Sex::Male,
                 text if is_any(text, &["f", "female", "2"]) => Sex::Female,

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::ArrayFiles;
 use crate::{
     Context, Error, Parameters, Params, Registry, Result,
     calling::{Batch, CallSink, ClusterSaver, SimulateOptions, Summary, simulate},
@@ -18,14 +19,8 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CallFiles {
-    /// The long table of intensities, unless they are given in memory.
-    pub intensities: Option<PathBuf>,
-    /// The table of markers.
-    pub markers: Option<PathBuf>,
-    /// The table of samples.
-    pub samples: Option<PathBuf>,
-    /// The table of known genotypes.
-    pub known: Option<PathBuf>,
+    /// The intensities and what describes them.
+    pub inputs: ArrayFiles,
     /// Saved clusters to apply.
     pub clusters: Option<PathBuf>,
     /// Where the calls go, in the format that [`CallWriter`] chooses.
@@ -56,7 +51,6 @@ impl CallFiles {
     }
 
     fn refuse_overwrites(&self) -> Result<()> {
-        let inputs = [&self.intensities, &self.markers, &self.samples, &self.known, &self.clusters];
         let outputs = [
             &self.output,
             &self.save_clusters,
@@ -68,7 +62,8 @@ impl CallFiles {
             path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("bed"))
         });
         let beside = bed.flat_map(|bed| ["bim", "fam"].map(|ending| bed.with_extension(ending)));
-        let mut taken: Vec<_> = inputs.into_iter().flatten().cloned().collect();
+        let mut taken = self.inputs.paths()?;
+        taken.extend(self.clusters.clone());
         for output in outputs.into_iter().flatten().cloned().chain(beside) {
             io::refuse_overwrite(&output, taken.iter().map(PathBuf::as_path))?;
             taken.push(output);
@@ -111,20 +106,7 @@ pub fn call_files(
     ];
     let mut reports = reports.into_iter().flatten().collect::<Result<Vec<_>>>()?;
 
-    let spooled;
-    let (mut assay, source) = match (in_memory, &files.intensities) {
-        (Some(given), None) => given,
-        (None, Some(path)) => {
-            let assay;
-            (assay, spooled) = io::read_intensities(path, context)?;
-            (assay, &spooled as &dyn IntensitySource)
-        }
-        _ => return Err(Error::usage("give the intensities once, in memory or as a file")),
-    };
-    assay.check()?;
-    files.markers.iter().try_for_each(|path| io::read_markers(path, &mut assay, context))?;
-    files.samples.iter().try_for_each(|path| io::read_samples(path, &mut assay, context))?;
-    files.known.iter().try_for_each(|path| io::read_known(path, &mut assay, context))?;
+    let (assay, source) = files.inputs.open(in_memory, context)?;
     if saved.is_some() && !assay.known.is_empty() {
         context.warn("known genotypes do not move saved clusters, so they are not used");
     }
@@ -136,7 +118,7 @@ pub fn call_files(
     all.extend(saver.as_mut().map(|saver| &mut saver.0 as &mut dyn CallSink));
     all.extend(reports.iter_mut().map(|report| report as &mut dyn CallSink));
     let summary = super::call(
-        Batch { assay: &assay, source, saved: saved.as_ref() },
+        Batch { assay: &assay, source: &source, saved: saved.as_ref() },
         registry,
         params,
         &mut all,

@@ -3,6 +3,8 @@
 mod calling;
 #[cfg(feature = "io")]
 mod calling_files;
+#[cfg(feature = "io")]
+mod calling_inputs;
 mod scoring;
 
 use std::sync::Arc;
@@ -10,6 +12,8 @@ use std::sync::Arc;
 pub use calling::call;
 #[cfg(feature = "io")]
 pub use calling_files::{CallFiles, call_files, simulate_files};
+#[cfg(feature = "io")]
+pub use calling_inputs::{ArrayFiles, OpenedIntensities};
 pub use scoring::{score, score_parameters};
 
 use crate::{

@@ -269,9 +269,9 @@ impl hpw_call_io {
             unsafe { optional_text(pointer, "a path") }.map(|text| text.map(PathBuf::from))
         };
         let mut files = CallFiles::default();
-        (files.intensities, files.markers, files.samples) =
-            (path(self.intensities)?, path(self.markers)?, path(self.samples)?);
-        (files.known, files.clusters) = (path(self.known)?, path(self.clusters)?);
+        files.inputs.intensities.extend(path(self.intensities)?);
+        (files.inputs.markers, files.inputs.samples) = (path(self.markers)?, path(self.samples)?);
+        (files.inputs.known, files.clusters) = (path(self.known)?, path(self.clusters)?);
         (files.output, files.save_clusters) = (path(self.output)?, path(self.save_clusters)?);
         (files.marker_report, files.sample_report) =
             (path(self.marker_report)?, path(self.sample_report)?);

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use hapweave::{
     Error, Result,
-    jobs::{self, CallFiles},
+    jobs::{self, ArrayFiles, CallFiles},
 };
 
 use crate::Run;
 
+/// The inputs of every command that reads intensities.
 #[derive(Args)]
-pub struct CallArgs {
+pub struct ArrayArgs {
     /// A table with the columns snp, sample, a and b, raw or normalised
     #[arg(long, value_name = "FILE")]
     intensities: PathBuf,
@@ -20,20 +21,37 @@ pub struct CallArgs {
     #[arg(long, value_name = "FILE")]
     markers: Option<PathBuf>,
 
-    /// A table with sample and sex [default: sexes are inferred]
+    /// A table with sample and any of sex, father, mother, population, batch and replicate_of [default: sexes are inferred]
     #[arg(long, value_name = "FILE")]
     samples: Option<PathBuf>,
+
+    /// Genotypes that anchor the clusters: a table with snp, sample and genotype
+    #[arg(long, value_name = "FILE")]
+    known: Option<PathBuf>,
+}
+
+impl ArrayArgs {
+    pub fn files(&self) -> ArrayFiles {
+        let mut files = ArrayFiles::default();
+        files.intensities = vec![self.intensities.clone()];
+        files.markers.clone_from(&self.markers);
+        files.samples.clone_from(&self.samples);
+        files.known.clone_from(&self.known);
+        files
+    }
+}
+
+#[derive(Args)]
+pub struct CallArgs {
+    #[command(flatten)]
+    inputs: ArrayArgs,
 
     /// The caller: pooled (default), m3, contrast, mixture or per-sample
     #[arg(long, value_name = "NAME")]
     pub caller: Option<String>,
 
-    /// Genotypes that anchor the clusters: a table with snp, sample and genotype
-    #[arg(long, value_name = "FILE", conflicts_with = "clusters")]
-    known: Option<PathBuf>,
-
     /// Apply these saved clusters, to any number of samples
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "known")]
     clusters: Option<PathBuf>,
 
     /// Save the clusters here
@@ -64,10 +82,7 @@ pub struct CallArgs {
 impl Run<'_> {
     pub fn call(&self, args: &CallArgs) -> Result<()> {
         let mut files = CallFiles::default();
-        files.intensities = Some(args.intensities.clone());
-        files.markers.clone_from(&args.markers);
-        files.samples.clone_from(&args.samples);
-        files.known.clone_from(&args.known);
+        files.inputs = args.inputs.files();
         files.clusters.clone_from(&args.clusters);
         files.output = Some(self.output.unwrap_or(Path::new("-")).into());
         files.save_clusters.clone_from(&args.save_clusters);
