@@ -41,7 +41,7 @@ pub mod stats;
 pub mod tagging;
 
 pub use context::{Context, Observer, Random};
-pub use data::{Column, Table};
+pub use data::{Column, Table, Texts};
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Model, Rate};
 pub use params::{Parameter, Parameters, Params};

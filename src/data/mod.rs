@@ -13,6 +13,7 @@ mod samples;
 mod sites;
 mod store;
 mod table;
+mod texts;
 mod window;
 
 pub use bits::{BitMatrix, FIRST_COLUMNS, bit, fill_ones, ones, set_bit};
@@ -30,4 +31,5 @@ pub use sites::{MAX_POSITION_BP, Site, Sites, complement};
 pub use store::{Chunk, Chunks, Extent, Storage};
 pub(crate) use store::{damaged, framed, read_blob, read_frame, write_blob};
 pub use table::{Column, Table};
+pub use texts::Texts;
 pub use window::Window;

@@ -1,6 +1,8 @@
 //! Tables of named, typed columns: the one view of every result.
 
-use super::Site;
+use std::fmt::Display;
+
+use super::{Site, Texts};
 
 /// The values of one column.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,7 +12,7 @@ pub enum Column {
     /// Real numbers; NaN is missing.
     Real(Vec<f64>),
     /// Text.
-    Text(Vec<String>),
+    Text(Texts),
 }
 
 impl Column {
@@ -23,7 +25,7 @@ impl Column {
                 format!("{:.2e}", values[row])
             }
             Self::Real(values) => format!("{:.decimals$}", values[row]),
-            Self::Text(values) => values[row].clone(),
+            Self::Text(values) => values[row].to_owned(),
         }
     }
 
@@ -69,9 +71,8 @@ impl Table {
 
     /// Appends a column of text.
     #[must_use]
-    pub fn text<T: ToString>(self, name: &str, values: impl IntoIterator<Item = T>) -> Self {
-        let values = values.into_iter().map(|value| value.to_string());
-        self.with(name, Column::Text(values.collect()))
+    pub fn text<T: Display>(self, name: &str, values: impl IntoIterator<Item = T>) -> Self {
+        self.with(name, Column::Text(values.into_iter().collect()))
     }
 
     /// Appends the columns `chrom`, `pos`, `id`, `ref` and `alt`.
@@ -84,7 +85,9 @@ impl Table {
             .text("alt", sites.map(|(_, site)| site.alternate))
     }
 
-    fn with(mut self, name: &str, column: Column) -> Self {
+    /// Appends a column.
+    #[must_use]
+    pub fn with(mut self, name: &str, column: Column) -> Self {
         self.columns.push((name.to_owned(), column));
         self
     }

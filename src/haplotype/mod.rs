@@ -121,7 +121,7 @@ impl Observed {
 /// A fitted model of one contig. It is immutable, and sites outside a window are summed over.
 pub trait HaplotypeModel: Send + Sync {
     /// The model's own state, without the panel.
-    fn save(&self) -> Vec<u8>;
+    fn save(&self) -> Result<Vec<u8>>;
 
     /// The natural logarithm of the probability of each haplotype's observed alleles.
     fn log_likelihoods(

@@ -164,7 +164,7 @@ fn json(table: &Table) -> io::Result<Vec<u8>> {
     let value = |column: &Column, row: usize| match column {
         Column::Integer(values) => Value::from(values[row]),
         Column::Real(values) => Value::from(values[row]),
-        Column::Text(values) => Value::from(values[row].as_str()),
+        Column::Text(values) => Value::from(&values[row]),
     };
     let object = |row: usize| {
         table

@@ -57,7 +57,7 @@ impl Model {
         let mut leading_blobs = Vec::new();
         for (index, contig) in self.panel.contigs().iter().enumerate() {
             let mut blobs = Vec::new();
-            let state = write_blob(&mut blobs, &self.fitted(index, context)?.save())?;
+            let state = write_blob(&mut blobs, &self.fitted(index, context)?.save()?)?;
             let map =
                 contig.map.as_ref().map(|map| write_blob(&mut blobs, &map.encode())).transpose()?;
             let saved = |c: &Chunk| {

@@ -200,8 +200,8 @@ impl HaplotypeMethod for Given {
 struct Plain(LiStephens);
 
 impl HaplotypeModel for Plain {
-    fn save(&self) -> Vec<u8> {
-        Vec::new()
+    fn save(&self) -> Result<Vec<u8>> {
+        Ok(Vec::new())
     }
 
     fn log_likelihoods(
@@ -379,7 +379,7 @@ fn every_simd_level_and_thread_count_gives_the_same_bits() -> Result<()> {
                 &context,
             )?;
         }
-        Ok((model.fitted(0, &context)?.save(), tags, dosages))
+        Ok((model.fitted(0, &context)?.save()?, tags, dosages))
     };
     let expected = run(Level::new(), 1)?;
     let mut others = vec![(Level::new(), 3), (Level::baseline(), 2)];

@@ -35,7 +35,7 @@ pub fn fitted(
     let window =
         model.panel().contigs()[0].window(&(0..alleles.nrows()).collect::<Vec<_>>(), &context)?;
     let fitted = model.fitted(0, &context)?;
-    assert!(fitted.save() == original.fitted(0, &context)?.save());
+    assert!(fitted.save()? == original.fitted(0, &context)?.save()?);
     Ok((model, fitted, window))
 }
 

@@ -23,13 +23,7 @@ pub struct hpw_result {
 pub struct hpw_table {
     table: Table,
     /// The name of each column and, once C asks for it, its text.
-    columns: Vec<(CString, OnceLock<CText>)>,
-}
-
-/// Strings laid end to end with their NULs, and a pointer to each.
-struct CText {
-    _bytes: Vec<u8>,
-    pointers: Vec<*const c_char>,
+    columns: Vec<(CString, OnceLock<Vec<*const c_char>>)>,
 }
 
 /// One column of a table, valid as long as the table. This struct never grows.
@@ -59,18 +53,6 @@ impl hpw_result {
     }
 }
 
-impl CText {
-    fn new(values: &[String]) -> Self {
-        let bytes: Vec<_> = values.iter().flat_map(|value| value.bytes().chain([0])).collect();
-        let mut start = 0;
-        let pointer = |value: &String| {
-            start += value.len() + 1;
-            bytes[start - value.len() - 1..].as_ptr().cast()
-        };
-        Self { pointers: values.iter().map(pointer).collect(), _bytes: bytes }
-    }
-}
-
 impl hpw_table {
     fn column(&self, index: usize) -> Result<hpw_column> {
         let (name, text) = self
@@ -81,7 +63,7 @@ impl hpw_table {
             Column::Integer(values) => (HPW_INT64, values.as_ptr().cast()),
             Column::Real(values) => (HPW_DOUBLE, values.as_ptr().cast()),
             Column::Text(values) => {
-                (HPW_TEXT, text.get_or_init(|| CText::new(values)).pointers.as_ptr().cast())
+                (HPW_TEXT, text.get_or_init(|| values.c_strings().collect()).as_ptr().cast())
             }
         };
         Ok(hpw_column { name: name.as_ptr(), element_type, rows: self.table.rows(), data })

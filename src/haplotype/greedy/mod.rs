@@ -110,8 +110,8 @@ impl Greedy {
 }
 
 impl HaplotypeModel for Greedy {
-    fn save(&self) -> Vec<u8> {
-        postcard::to_stdvec(&self.nodes).expect("numbers always serialise")
+    fn save(&self) -> Result<Vec<u8>> {
+        postcard::to_stdvec(&self.nodes).map_err(crate::Error::input)
     }
 
     fn log_likelihoods(

@@ -204,8 +204,8 @@ impl Conditioned {
 }
 
 impl HaplotypeModel for LiStephens {
-    fn save(&self) -> Vec<u8> {
-        [&self.mismatch.to_le_bytes()[..], &self.rho.encode()].concat()
+    fn save(&self) -> Result<Vec<u8>> {
+        Ok([&self.mismatch.to_le_bytes()[..], &self.rho.encode()].concat())
     }
 
     fn log_likelihoods(

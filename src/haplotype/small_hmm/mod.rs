@@ -143,12 +143,12 @@ impl<const S: usize> SmallHmm<S> {
 }
 
 impl<const S: usize> HaplotypeModel for SmallHmm<S> {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Result<Vec<u8>> {
         let numbers = self
             .sites
             .iter()
             .flat_map(|site| site.transition.as_flattened().iter().chain(&site.alt));
-        numbers.flat_map(|number| number.to_le_bytes()).collect()
+        Ok(numbers.flat_map(|number| number.to_le_bytes()).collect())
     }
 
     fn log_likelihoods(

@@ -1,0 +1,72 @@
+//! Many short strings in one allocation.
+
+use std::{
+    fmt::{self, Display, Write},
+    ops::Index,
+};
+
+/// A column of text. Each string is followed by a NUL, so C reads it where it lies.
+///
+/// ```
+/// let alleles: hapweave::Texts = ["A", "GT"].into_iter().collect();
+/// assert_eq!((alleles.len(), &alleles[1]), (2, "GT"));
+/// ```
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Texts {
+    text: String,
+    /// Where each string starts.
+    starts: Vec<usize>,
+}
+
+impl Texts {
+    /// The number of strings.
+    pub fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.starts.is_empty()
+    }
+
+    /// Appends a value as it is displayed.
+    pub fn push(&mut self, value: impl Display) {
+        self.starts.push(self.text.len());
+        write!(self.text, "{value}").expect("a String takes any text");
+        self.text.push('\0');
+    }
+
+    /// The strings, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + DoubleEndedIterator + Clone {
+        (0..self.len()).map(|row| &self[row])
+    }
+
+    /// The address of each string, valid until the column is changed or dropped.
+    pub fn c_strings(&self) -> impl ExactSizeIterator<Item = *const std::ffi::c_char> {
+        self.starts.iter().map(|&start| self.text.as_ptr().wrapping_add(start).cast())
+    }
+}
+
+impl Index<usize> for Texts {
+    type Output = str;
+
+    fn index(&self, row: usize) -> &str {
+        &self.text[self.starts[row]..self.starts.get(row + 1).unwrap_or(&self.text.len()) - 1]
+    }
+}
+
+impl<T: Display> FromIterator<T> for Texts {
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        let values = values.into_iter();
+        let mut texts =
+            Self { text: String::new(), starts: Vec::with_capacity(values.size_hint().0) };
+        values.for_each(|value| texts.push(value));
+        texts
+    }
+}
+
+impl fmt::Debug for Texts {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_list().entries(self.iter()).finish()
+    }
+}
