@@ -39,8 +39,12 @@ fn main() -> Result<()> {
     println!("set\tcaller\tmillion_genotypes_per_cpu_second");
     let folders: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for folder in folders.iter().map(Path::new) {
-        let (mut assay, source) =
-            io::read_intensities(&folder.join("intensities.tsv.gz"), &context)?;
+        let (mut assay, source) = io::read_intensities(
+            &[folder.join("intensities.tsv.gz")],
+            None,
+            &Default::default(),
+            &context,
+        )?;
         io::read_markers(&folder.join("markers.tsv"), &mut assay, &context)?;
         io::read_samples(&folder.join("samples.tsv"), &mut assay, &context)?;
         let name = folder.file_name().unwrap_or_default().to_string_lossy();

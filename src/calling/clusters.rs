@@ -47,6 +47,22 @@ impl Axes {
         points
     }
 
+    /// The signals `a` and `b` that lie at a place: the inverse of [`project`](Self::project).
+    pub fn signals(self, [x, y]: [f32; 2]) -> [f32; 2] {
+        let signals = match self {
+            Self::LogRatio => {
+                let (ratio, total) = (libm::expf(x), libm::expf(y));
+                [1.0, ratio].map(|share| total * share / (1.0 + ratio) - OFFSET)
+            }
+            Self::Signals => [x, y],
+            Self::Contrast => {
+                let contrast = libm::asinhf(x * libm::sinhf(STRETCH)) / STRETCH;
+                [1.0 - contrast, 1.0 + contrast].map(|share| y * share / 2.0)
+            }
+        };
+        signals.map(|signal| signal.max(0.0))
+    }
+
     #[inline]
     pub(super) fn project_lanes(self, [a, b]: [Lanes; 2], simd: Level) -> [Lanes; 2] {
         match self {

@@ -31,6 +31,8 @@ parameters! {
         par: String = String::new(),
         /// A sample with a lower call rate is flagged.
         min_call_rate: f64 = 0.9,
+        /// Whether the output has the B-allele frequency and log R ratio of each point.
+        baf_lrr: bool = true,
         /// The markers that are read and called at a time; 0 chooses. Calls do not depend on it.
         block_markers: usize = 0,
     }
@@ -114,6 +116,8 @@ pub fn call(
         standard,
         scales,
         state: trained.state(),
+        ratios: options.baf_lrr,
+        simd: context.simd(),
     };
     sinks.iter_mut().try_for_each(|sink| sink.begin(&setting))?;
 

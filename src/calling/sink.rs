@@ -2,7 +2,9 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use super::{Clusters, GenotypeCaller, MarkerQuality, Posteriors, Signals, normalise::Standard};
+use super::{
+    Clusters, GenotypeCaller, MarkerQuality, Posteriors, Ratios, Signals, normalise::Standard,
+};
 use crate::{
     Context, Params, Result, Table,
     data::{Assay, Sex},
@@ -19,6 +21,9 @@ pub struct Setting<'a> {
     pub sexes: &'a [Sex],
     /// The caller.
     pub caller: &'a dyn GenotypeCaller,
+    /// Whether [`Called::ratios`] gives any.
+    pub ratios: bool,
+    pub(super) simd: fearless_simd::Level,
     pub(super) params: &'a Params,
     pub(super) standard: Standard,
     /// The scale of each sample; NaN for one that failed.
@@ -64,8 +69,9 @@ impl Called<'_> {
         (0..self.signals.markers.len()).map(|row| MarkerQuality::new(self, row)).collect()
     }
 
-    /// A row for each point: snp, sample, genotype, confidence, p_aa, p_ab, p_bb.
-    pub fn table(&self, assay: &Assay) -> Table {
+    /// A row for each point: snp, sample, genotype, confidence, p_aa, p_ab, p_bb, and any baf and lrr.
+    pub fn table(&self, setting: &Setting) -> Table {
+        let assay = setting.assay;
         let (cells, samples) = (0..self.genotypes.len(), assay.samples.len());
         let table = Table::new()
             .text(
@@ -78,8 +84,14 @@ impl Called<'_> {
                 self.genotypes.iter().map(|&copies| GENOTYPE_NAMES[(copies + 1) as usize]),
             )
             .real("confidence", self.posteriors.confidence.iter().map(|&value| value.into()));
-        ["p_aa", "p_ab", "p_bb"].into_iter().enumerate().fold(table, |table, (k, name)| {
-            table.real(name, self.posteriors.probabilities.iter().map(|own| own[k].into()))
+        let table =
+            ["p_aa", "p_ab", "p_bb"].into_iter().enumerate().fold(table, |table, (k, name)| {
+                table.real(name, self.posteriors.probabilities.iter().map(|own| own[k].into()))
+            });
+        let ratios =
+            self.ratios(setting).into_iter().flat_map(|own| [("baf", own.baf), ("lrr", own.lrr)]);
+        ratios.fold(table, |table, (name, values)| {
+            table.real(name, values.into_iter().map(f64::from))
         })
     }
 
@@ -112,6 +124,7 @@ pub struct Calls {
     samples: usize,
     genotypes: Vec<i8>,
     posteriors: Posteriors,
+    ratios: Ratios,
     markers: Vec<usize>,
     quality: Vec<MarkerQuality>,
 }
@@ -138,6 +151,12 @@ impl Calls {
             .map(|own| own.get(copies).copied().unwrap_or(0.0))
     }
 
+    /// The B-allele frequency and the log R ratio, unless the run left them out; NaN where there is no point.
+    pub fn ratios(&self) -> Option<[ArrayView2<'_, f32>; 2]> {
+        let Ratios { baf, lrr } = &self.ratios;
+        (!baf.is_empty()).then(|| [self.matrix(baf), self.matrix(lrr)])
+    }
+
     /// The quality of each marker.
     pub fn quality(&self) -> &[MarkerQuality] {
         &self.quality
@@ -162,8 +181,12 @@ impl CallSink for Calls {
             Ok(())
         }
         self.samples = setting.sexes.len();
-        for (part, quality) in parts.iter().zip(context.map_each(parts, |part| Ok(part.quality()))?)
-        {
+        let derived = context.map_each(parts, |part| {
+            Ok((part.quality(), part.ratios(setting).unwrap_or_default()))
+        })?;
+        for (part, (quality, ratios)) in parts.iter().zip(derived) {
+            append(&mut self.ratios.baf, &ratios.baf)?;
+            append(&mut self.ratios.lrr, &ratios.lrr)?;
             append(&mut self.genotypes, &part.genotypes)?;
             append(&mut self.posteriors.probabilities, &part.posteriors.probabilities)?;
             append(&mut self.posteriors.confidence, &part.posteriors.confidence)?;

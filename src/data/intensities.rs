@@ -44,7 +44,8 @@ pub enum Orientation {
     Unknown,
 }
 
-fn complement(base: u8) -> u8 {
+/// The base that pairs with a capital one.
+pub(crate) fn complement(base: u8) -> u8 {
     match base {
         b'A' => b'T',
         b'C' => b'G',

@@ -19,6 +19,8 @@ mod window;
 pub use bits::{BitMatrix, FIRST_COLUMNS, bit, fill_ones, ones, set_bit};
 pub use block::{Block, BlockSink, Calls, Record, Source};
 pub use genotypes::{Chromosome, Genotypes};
+#[cfg(feature = "io")]
+pub(crate) use intensities::complement as complement_base;
 pub use intensities::{Assay, IntensitySource, MAX_MARKERS, Marker, Orientation, Sex};
 pub use map::{Curve, GeneticMap};
 pub use matrix::{Allele, MatrixSource, SiteList};

@@ -20,12 +20,21 @@ pub struct SampleDetails {
     pub batch: Option<String>,
     /// The subject whose DNA this is, or another sample of it.
     pub replicate_of: Option<String>,
+    /// The name of its array, such as the barcode and position of a chip.
+    pub array: Option<String>,
 }
 
 impl Assay {
     /// For each sample, the number of the first sample of the same subject, which may be its own.
     pub fn subjects(&self) -> Vec<usize> {
         let named = self.samples_by_name();
+        let others =
+            self.details.iter().map(|own| own.replicate_of.as_deref().map(|name| named[name]));
+        self.first_linked(others.enumerate().filter_map(|(sample, other)| Some((sample, other?))))
+    }
+
+    /// For each sample, the first that a chain of `links` joins it to.
+    pub(crate) fn first_linked(&self, links: impl Iterator<Item = (usize, usize)>) -> Vec<usize> {
         let mut first: Vec<_> = (0..self.samples.len()).collect();
         let root = |first: &[usize], mut sample: usize| {
             while first[sample] != sample {
@@ -33,11 +42,9 @@ impl Assay {
             }
             sample
         };
-        for (sample, details) in self.details.iter().enumerate() {
-            if let Some(other) = details.replicate_of.as_deref().map(|name| named[name]) {
-                let (own, other) = (root(&first, sample), root(&first, other));
-                first[own.max(other)] = own.min(other);
-            }
+        for (sample, other) in links {
+            let (own, other) = (root(&first, sample), root(&first, other));
+            first[own.max(other)] = own.min(other);
         }
         (0..first.len()).map(|sample| root(&first, sample)).collect()
     }
@@ -47,6 +54,14 @@ impl Assay {
         let named = self.samples_by_name();
         let find = |name: &Option<String>| named.get(name.as_deref()?).copied();
         self.details.iter().map(|own| [find(&own.father), find(&own.mother)]).collect()
+    }
+
+    /// The number of each sample, by its own name and by that of its array.
+    #[cfg(feature = "io")]
+    pub(crate) fn samples_by_any_name(&self) -> FxHashMap<&str, usize> {
+        let arrays =
+            self.details.iter().zip(0..).filter_map(|(own, n)| Some((own.array.as_deref()?, n)));
+        arrays.chain(self.samples.iter().map(String::as_str).zip(0..)).collect()
     }
 
     /// A subject's name leads to its first sample, unless a sample has that name.

@@ -94,17 +94,19 @@ impl ReportWriter {
         Ok(Self { writer: TableWriter::create(path)?, report, started: false, samples: Vec::new() })
     }
 
-    fn table(&self, part: &Called, assay: &Assay) -> Table {
+    fn table(&self, part: &Called, setting: &Setting) -> Table {
+        let assay = setting.assay;
         match self.report {
-            Report::Calls => part.table(assay),
+            Report::Calls => part.table(setting),
             Report::Markers => MarkerQuality::table(&part.quality(), assay),
             Report::Clusters => part.cluster_table(assay),
         }
     }
 
     /// The rows of [`Called::table`] with four decimals, without making a string of each cell.
-    fn call_rows(&self, part: &Called, assay: &Assay, mark: u8) -> Result<Vec<u8>> {
-        let mut out = Vec::with_capacity(64 * part.genotypes.len());
+    fn call_rows(&self, part: &Called, setting: &Setting, mark: u8) -> Result<Vec<u8>> {
+        let (assay, ratios) = (setting.assay, part.ratios(setting));
+        let mut out = Vec::with_capacity(96 * part.genotypes.len());
         for (row, &marker) in part.signals.markers.iter().enumerate() {
             let name = field(&assay.markers[marker].name, mark)?;
             for (cell, sample) in part.cells(row).zip(&self.samples) {
@@ -115,18 +117,31 @@ impl ReportWriter {
                 );
                 let [aa, ab, bb] = part.posteriors.probabilities[cell];
                 for value in [part.posteriors.confidence[cell], aa, ab, bb] {
-                    let units = (value.clamp(0.0, 1.0) * 1e4 + 0.5) as u32;
-                    let [whole, a, b, c, d] =
-                        [10_000, 1000, 100, 10, 1].map(|place| b'0' + (units / place % 10) as u8);
-                    match value.is_nan() {
-                        true => out.extend_from_slice(&[mark, b'N', b'A']),
-                        false => out.extend_from_slice(&[mark, whole, b'.', a, b, c, d]),
-                    }
+                    put_decimal(value, mark, &mut out);
+                }
+                if let Some(ratios) = &ratios {
+                    put_decimal(ratios.baf[cell], mark, &mut out);
+                    put_decimal(ratios.lrr[cell], mark, &mut out);
                 }
                 out.push(b'\n');
             }
         }
         self.writer.packed(out)
+    }
+}
+
+/// The separator, and a number of less than 100 with four decimals.
+#[inline]
+fn put_decimal(value: f32, mark: u8, out: &mut Vec<u8>) {
+    let units = (value.abs().min(99.0) * 1e4 + 0.5) as u32;
+    let [tens, whole, a, b, c, d] =
+        [100_000, 10_000, 1000, 100, 10, 1].map(|place| b'0' + (units / place % 10) as u8);
+    match (value < 0.0 && units > 0, tens) {
+        _ if value.is_nan() => out.extend_from_slice(&[mark, b'N', b'A']),
+        (false, b'0') => out.extend_from_slice(&[mark, whole, b'.', a, b, c, d]),
+        (true, b'0') => out.extend_from_slice(&[mark, b'-', whole, b'.', a, b, c, d]),
+        (false, _) => out.extend_from_slice(&[mark, tens, whole, b'.', a, b, c, d]),
+        (true, _) => out.extend_from_slice(&[mark, b'-', tens, whole, b'.', a, b, c, d]),
     }
 }
 
@@ -143,7 +158,7 @@ impl CallSink for ReportWriter {
         let (assay, fast) =
             (setting.assay, self.writer.delimiter().filter(|_| self.report == Report::Calls));
         if let Some(first) = parts.first().filter(|_| !std::mem::replace(&mut self.started, true)) {
-            let columns = self.table(first, assay);
+            let columns = self.table(first, setting);
             self.writer.begin(&columns)?;
             if let Some(mark) = fast {
                 self.samples =
@@ -151,8 +166,8 @@ impl CallSink for ReportWriter {
             }
         }
         let rows = context.map_each(parts, |part| match fast {
-            Some(mark) => self.call_rows(part, assay, mark),
-            None => self.writer.rows(&self.table(part, assay)),
+            Some(mark) => self.call_rows(part, setting, mark),
+            None => self.writer.rows(&self.table(part, setting)),
         })?;
         rows.into_iter().try_for_each(|rows| self.writer.append(rows))
     }
@@ -201,7 +216,7 @@ impl WrittenAlleles {
         }
         let meanings = [
             "markers whose bases or strand are not known, which get symbolic alleles",
-            "markers without a ref in the marker table, whose allele A stands in as the reference",
+            "markers without a base from --reference or a ref in the marker table, whose allele A stands in as the reference",
         ];
         for (count, meaning) in counts.into_iter().zip(meanings).filter(|own| own.0 > 0) {
             context.warn(format!("{meaning}: {count}"));

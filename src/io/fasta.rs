@@ -65,7 +65,7 @@ pub fn read_coding(
 }
 
 /// Hands `visit` the id, the header's line number and the letters of each record.
-fn read_records(
+pub(super) fn read_records(
     path: &Path,
     context: &Context,
     mut visit: impl FnMut(&str, u64, &[u8]) -> Result<()>,

@@ -25,14 +25,14 @@ const BGZF_MAX_BLOCK_BYTES: usize = 1 << 16;
 /// An open file or pipe, with a look at its first bytes.
 pub struct Input {
     start: Vec<u8>,
-    rest: Box<dyn Read>,
+    rest: Box<dyn Read + Send>,
     /// A second handle, with the size, if this is a regular file.
     pub file: Option<(File, u64)>,
 }
 
 impl Input {
     pub fn open(path: &Path) -> Result<Self> {
-        let (mut rest, file): (Box<dyn Read>, _) = if is_standard_stream(path) {
+        let (mut rest, file): (Box<dyn Read + Send>, _) = if is_standard_stream(path) {
             (Box::new(io::stdin()), None)
         } else {
             let file = File::open(path)?;
@@ -58,8 +58,8 @@ impl Input {
     }
 
     /// The bytes unpacked, and as UTF-8 if a byte-order mark says that they are something else.
-    pub fn into_unpacked(self) -> Box<dyn Read> {
-        let unpacked: Box<dyn Read> = match self.start[..] {
+    pub fn into_unpacked(self) -> Box<dyn Read + Send> {
+        let unpacked: Box<dyn Read + Send> = match self.start[..] {
             [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(self.into_raw())),
             _ => Box::new(self.into_raw()),
         };

@@ -1,45 +1,53 @@
-//! The long table of intensities: snp, sample, a and b, and with four channels b1 and b2.
-//!
-//! Its rows may come in any order. They are spooled in sorted runs and then laid out by marker, so
-//! memory holds the names and a few hundred markers at a time.
+//! Intensities once they are read, and as a long table: snp, sample, a and b, and with four channels
+//! b1 and b2.
 
-use std::{ops::Range, path::Path};
+use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
-use rustc_hash::FxHashMap;
-
-use super::{
-    Spool, TableWriter,
-    assay::{MARKER_NAMES, SAMPLE_NAMES, is_any, is_blank, read_rows, repeated},
-    at_file,
-    text::Line,
-};
+use super::{Output, Spool, TableWriter};
 use crate::{
-    Context, Result, Table,
+    Context, Error, Result, Table,
     calling::{GENOTYPE_NAMES, Simulated},
-    data::{Assay, IntensitySource, MAX_MARKERS, Marker, Storage},
-    error::{bail, try_filled},
+    data::{Assay, IntensitySource, Storage},
+    error::try_filled,
 };
 
-const RUN_ROWS: usize = 1 << 17;
-const BUCKET_MARKERS: usize = 128;
+/// The rows that one thread writes at a time.
+const PART_ROWS: usize = 1 << 14;
 
-/// A table must have at least one in this many of its marker-sample pairs, or it is not of one array.
-const SPARSEST: u64 = 100;
+const CHANNEL_NAMES: [&str; 4] = ["a", "b", "b1", "b2"];
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Row {
-    line: u64,
-    marker: u32,
-    sample: u32,
-    signals: [f32; 4],
+/// Intensities in memory while they are within a budget, and otherwise in an unnamed temporary file.
+pub struct SpooledIntensities {
+    pub(super) channels: usize,
+    /// Whether the channels are A, C, G and T, from which a marker's bases pick those of its alleles.
+    pub(super) of_bases: bool,
+    pub(super) values: Spool,
 }
 
-/// Intensities in memory while they are small, and then in an unnamed temporary file.
-pub struct SpooledIntensities {
-    channels: usize,
-    values: Spool,
+impl SpooledIntensities {
+    /// Warns of the markers whose channels cannot be picked, and fails if that is all of them.
+    pub(crate) fn require_bases(&self, assay: &Assay, context: &Context) -> Result<()> {
+        let unknown = || {
+            assay.markers.iter().filter(|own| self.of_bases && allele_channels(own.bases).is_none())
+        };
+        if unknown().count() == assay.markers.len() {
+            return Err(Error::input(
+                "the channels are A, C, G and T, so the markers need allele_a and allele_b; give them with --markers",
+            ));
+        }
+        let what = "markers without two bases to pick their channels, which are missing";
+        context.warn_of(what, unknown().map(|marker| marker.name.as_str()));
+        Ok(())
+    }
+}
+
+/// The channels of alleles A and B and then of the other bases, among A, C, G and T.
+fn allele_channels(bases: [Option<u8>; 2]) -> Option<[usize; 4]> {
+    let mut order = [0, 1, 2, 3];
+    order.sort_by_key(|&channel| {
+        bases.iter().position(|&base| base == Some(b"ACGT"[channel])).unwrap_or(2)
+    });
+    (bases == [0, 1].map(|allele| Some(b"ACGT"[order[allele]]))).then_some(order)
 }
 
 impl IntensitySource for SpooledIntensities {
@@ -48,181 +56,72 @@ impl IntensitySource for SpooledIntensities {
     }
 
     fn read(&self, assay: &Assay, markers: Range<usize>, out: &mut [f32]) -> Result<()> {
-        let start = (4 * markers.start * self.channels * assay.samples.len()) as u64;
+        let samples = assay.samples.len();
+        let start = (4 * markers.start * self.channels * samples) as u64;
         if start + size_of_val(out) as u64 > self.values.size() {
-            return Err(crate::Error::usage("the intensities are of another assay"));
+            return Err(Error::usage("the intensities are of another assay"));
         }
-        self.values.read_at(start, bytemuck::cast_slice_mut(out))
-    }
-}
-
-/// Numbers names in the order in which they come.
-#[derive(Default)]
-struct Names {
-    numbers: FxHashMap<Box<str>, u32>,
-}
-
-impl Names {
-    fn number(&mut self, name: &str, what: &str) -> Result<u32> {
-        if let Some(&number) = self.numbers.get(name) {
-            return Ok(number);
-        } else if name.is_empty() || name.contains(char::REPLACEMENT_CHARACTER) {
-            bail!("the {what} has no name, or one that is not UTF-8");
-        } else if self.numbers.len() == MAX_MARKERS {
-            bail!("there are more than {MAX_MARKERS} {what}s");
+        self.values.read_at(start, bytemuck::cast_slice_mut(out))?;
+        for (marker, row) in markers.zip(out.chunks_mut(4 * samples)).filter(|_| self.of_bases) {
+            let by_base = row.to_vec();
+            row.fill(f32::NAN);
+            let order = allele_channels(assay.markers[marker].bases).into_iter().flatten();
+            for (out, channel) in row.chunks_mut(samples).zip(order) {
+                out.copy_from_slice(&by_base[channel * samples..][..samples]);
+            }
         }
-        let number = self.numbers.len() as u32;
-        self.numbers.try_reserve(1)?;
-        self.numbers.insert(name.into(), number);
-        Ok(number)
-    }
-
-    fn in_order(self) -> Vec<String> {
-        let mut names = vec![String::new(); self.numbers.len()];
-        self.numbers.into_iter().for_each(|(name, number)| names[number as usize] = name.into());
-        names
-    }
-}
-
-#[derive(Default)]
-struct Runs {
-    pending: Vec<Row>,
-    spool: Spool,
-    /// For each bucket of markers, the offset and the number of rows of each of its pieces.
-    buckets: Vec<Vec<(u64, usize)>>,
-}
-
-impl Runs {
-    fn flush(&mut self) -> Result<()> {
-        let bucket = |row: &Row| row.marker as usize / BUCKET_MARKERS;
-        self.pending.sort_by_key(bucket);
-        for piece in self.pending.chunk_by(|a, b| bucket(a) == bucket(b)) {
-            self.buckets.resize_with(self.buckets.len().max(bucket(&piece[0]) + 1), Vec::new);
-            self.buckets[bucket(&piece[0])].push((self.spool.size(), piece.len()));
-            self.spool.append(bytemuck::cast_slice(piece))?;
-        }
-        self.pending.clear();
         Ok(())
     }
-
-    fn by_marker(mut self, assay: &Assay, channels: usize, context: &Context) -> Result<Spool> {
-        let (samples, mut values) = (assay.samples.len(), Spool::new());
-        for (pieces, markers) in self.buckets.iter().zip(assay.markers.chunks(BUCKET_MARKERS)) {
-            let mut lines = try_filled(0, markers.len() * samples)?;
-            let mut signals = try_filled(f32::NAN, lines.len() * channels)?;
-            for &(offset, rows) in pieces {
-                self.pending.resize(rows, Row::zeroed());
-                self.spool.read_at(offset, bytemuck::cast_slice_mut(&mut self.pending))?;
-                for row in &self.pending {
-                    let (marker, sample) =
-                        (row.marker as usize % BUCKET_MARKERS, row.sample as usize);
-                    if let earlier @ 1.. =
-                        std::mem::replace(&mut lines[marker * samples + sample], row.line)
-                    {
-                        return Err(repeated(
-                            assay,
-                            row.marker as usize,
-                            sample,
-                            [earlier, row.line],
-                        ));
-                    }
-                    (0..channels).for_each(|channel| {
-                        signals[(marker * channels + channel) * samples + sample] =
-                            row.signals[channel]
-                    });
-                }
-            }
-            values.append(bytemuck::cast_slice(&signals))?;
-            context.check()?;
-        }
-        Ok(values)
-    }
 }
 
-fn signal(line: &Line, column: usize) -> Result<f32> {
-    let text = line.text(column);
-    let missing = || (is_blank(text) || is_any(text, &["#div/0!", "#num!"])).then_some(f32::NAN);
-    match text.parse().ok().or_else(|| line.real(column).map(|value| value as f32)).or_else(missing)
-    {
-        Some(value) => Ok(value),
-        None => {
-            bail!("the intensity {text:.40?} is not a number; write a missing one as NaN or NA")
-        }
-    }
+/// Each marker and sample of some markers.
+fn cells(markers: Range<usize>, assay: &Assay) -> Vec<(usize, usize)> {
+    markers
+        .flat_map(|marker| (0..assay.samples.len()).map(move |sample| (marker, sample)))
+        .collect()
 }
 
-/// Reads a long table. Markers and samples are in the order in which it first names them, and a
-/// pair that it lacks is missing.
-pub fn read_intensities(path: &Path, context: &Context) -> Result<(Assay, SpooledIntensities)> {
-    let header = |line: &Line| {
-        let pair = |names: [&str; 2]| {
-            Some([line.column_named(&names[..1])?, line.column_named(&names[1..])?])
-        };
-        let alleles =
-            [["a", "b"], ["x", "y"], ["xraw", "yraw"], ["s1", "s2"]].into_iter().find_map(pair)?;
-        let signals = [Some(alleles), pair(["b1", "b2"])].into_iter().flatten().flatten();
-        Some((
-            line.column_named(MARKER_NAMES)?,
-            line.column_named(SAMPLE_NAMES)?,
-            signals.collect::<Vec<_>>(),
-        ))
+fn names(cells: &[(usize, usize)], assay: &Assay) -> Table {
+    let table = Table::new().text("snp", cells.iter().map(|cell| &assay.markers[cell.0].name));
+    table.text("sample", cells.iter().map(|cell| &assay.samples[cell.1]))
+}
+
+/// The markers of each part of a long table.
+fn parts(assay: &Assay) -> Vec<Range<usize>> {
+    let (markers, step) = (assay.markers.len(), (PART_ROWS / assay.samples.len()).max(1));
+    (0..markers).step_by(step).map(|start| start..markers.min(start + step)).collect()
+}
+
+/// Writes intensities as a long table, and leaves the file to be committed.
+pub fn stage_intensities(
+    assay: &Assay,
+    source: &dyn IntensitySource,
+    mut writer: TableWriter,
+    context: &Context,
+) -> Result<Output> {
+    let (channels, samples) = (source.channels(), assay.samples.len());
+    let table = |markers: Range<usize>, signals: &[f32]| {
+        let cells = cells(markers.clone(), assay);
+        (0..channels).zip(CHANNEL_NAMES).fold(names(&cells, assay), |table, (channel, name)| {
+            let index = |&(marker, sample): &(usize, usize)| {
+                ((marker - markers.start) * channels + channel) * samples + sample
+            };
+            table.real(name, cells.iter().map(|cell| signals[index(cell)].into()))
+        })
     };
-    let (mut markers, mut samples, mut runs) =
-        (Names::default(), Names::default(), Runs::default());
-    let (mut channels, mut rows, mut short) = (2, 0, 0);
-    // The first comma before three digits, and whether any other shows that commas are decimal.
-    let (mut grouped, mut decimal) = (None, false);
-    context.stage("reading", 0);
-    at_file(path, || {
-        read_rows(path, "snp, sample, a and b", header, |(marker, sample, columns), line| {
-            let (marker, sample) = (
-                markers.number(line.text(*marker), "marker")?,
-                samples.number(line.text(*sample), "sample")?,
-            );
-            let mut signals = [0.0; 4];
-            for (value, &column) in signals.iter_mut().zip(columns) {
-                *value = signal(line, column)?;
-                match line.text(column).split_once(',').filter(|_| !decimal) {
-                    Some((whole, rest)) if rest.len() == 3 && whole.len() < 4 && whole != "0" => {
-                        grouped = grouped.or(Some(line.number))
-                    }
-                    other => decimal |= other.is_some(),
-                }
-            }
-            short += u64::from(columns.iter().any(|&column| column >= line.fields.len()));
-            (channels, rows) = (columns.len(), rows + 1);
-            runs.pending.push(Row { line: line.number, marker, sample, signals });
-            if runs.pending.len() == RUN_ROWS {
-                runs.flush()?;
-                context.advance(RUN_ROWS as u64)?;
-            }
-            Ok(())
-        })?;
-        runs.flush()?;
-        let unnamed = Marker::new("");
-        let markers = markers.in_order().into_iter().map(|name| Marker { name, ..unnamed.clone() });
-        let assay = Assay::new(markers.collect(), samples.in_order());
-        let pairs = assay.markers.len() as u64 * assay.samples.len() as u64;
-        if let Some(line) = grouped.filter(|_| !decimal) {
-            bail!(
-                "line {line}: a comma in an intensity could mark decimals or thousands; write the numbers without one"
-            );
-        } else if rows == short {
-            bail!("there are no intensities under the header");
-        } else if pairs > SPARSEST * rows.max(10_000) {
-            bail!(
-                "{rows} rows are too few for {} markers of {} samples; check the columns snp and sample",
-                assay.markers.len(),
-                assay.samples.len()
-            );
-        }
-        assay.check()?;
-        let values = runs.by_marker(&assay, channels, context)?;
-        if pairs > rows - short {
-            context.warn(format!("{}: marker-sample pairs with no row, or one that ends early, which are missing: {}", path.display(), pairs - rows + short));
-        }
-        Ok((assay, SpooledIntensities { channels, values }))
-    })
+    writer.begin(&table(0..0, &[]))?;
+    context.stage("writing", 0);
+    for parts in parts(assay).chunks(32) {
+        let read = parts.iter().map(|markers| {
+            let mut signals = try_filled(f32::NAN, markers.len() * channels * samples)?;
+            source.read(assay, markers.clone(), &mut signals).map(|()| (markers.clone(), signals))
+        });
+        let read = read.collect::<Result<Vec<_>>>()?;
+        let rows =
+            context.map_each(read, |(markers, signals)| writer.rows(&table(markers, &signals)))?;
+        rows.into_iter().try_for_each(|rows| writer.append(rows))?;
+    }
+    writer.close()
 }
 
 /// Writes the intensities of a simulation as a long table, and its true genotypes as another.
@@ -233,16 +132,9 @@ pub fn write_intensities(
 ) -> Result<()> {
     let Simulated { assay, channels, genotypes, .. } = simulated;
     let tables = |markers: Range<usize>| {
-        let cells =
-            markers.flat_map(|marker| (0..assay.samples.len()).map(move |sample| (marker, sample)));
-        let names = |cells: &[(usize, usize)]| {
-            let table =
-                Table::new().text("snp", cells.iter().map(|cell| &assay.markers[cell.0].name));
-            table.text("sample", cells.iter().map(|cell| &assay.samples[cell.1]))
-        };
-        let mut cells: Vec<_> = cells.collect();
-        let signals = channels.iter().zip(["a", "b", "b1", "b2"]).fold(
-            names(&cells),
+        let mut cells = cells(markers, assay);
+        let signals = channels.iter().zip(CHANNEL_NAMES).fold(
+            names(&cells, assay),
             |table, (channel, name)| {
                 table.integer(name, cells.iter().map(|&cell| channel[cell] as i64))
             },
@@ -250,7 +142,7 @@ pub fn write_intensities(
         cells.retain(|&cell| genotypes[cell] >= 0);
         [
             signals,
-            names(&cells).text(
+            names(&cells, assay).text(
                 "genotype",
                 cells.iter().map(|&cell| GENOTYPE_NAMES[(genotypes[cell] + 1) as usize]),
             ),
@@ -259,17 +151,15 @@ pub fn write_intensities(
     let [first, second] = tables(0..0);
     signals.begin(&first)?;
     truth.begin(&second)?;
-    let step = (RUN_ROWS / 8 / assay.samples.len()).max(1);
-    let starts: Vec<_> = (0..assay.markers.len()).step_by(step).collect();
     context.stage("writing", 0);
-    for starts in starts.chunks(32) {
-        let parts = context.map_each(starts, |&start| {
-            let [first, second] = tables(start..(start + step).min(assay.markers.len()));
+    for parts in parts(assay).chunks(32) {
+        let parts = context.map_each(parts, |markers| {
+            let [first, second] = tables(markers.clone());
             Ok((signals.rows(&first)?, truth.rows(&second)?))
         })?;
         parts.into_iter().try_for_each(|(first, second)| {
             signals.append(first).and_then(|()| truth.append(second))
         })?;
     }
-    [signals.close()?, truth.close()?].into_iter().try_for_each(super::Output::commit)
+    [signals.close()?, truth.close()?].into_iter().try_for_each(Output::commit)
 }

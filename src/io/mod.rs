@@ -1,6 +1,7 @@
 //! Files: bytes to data types and back. A path of `-` is standard input or output.
 
 mod annotation;
+mod arrays;
 mod assay;
 mod calls;
 mod codon_usage;
@@ -23,11 +24,16 @@ mod variants;
 
 use std::{io::Write, path::Path};
 
-pub use assay::{read_known, read_markers, read_samples};
+pub use arrays::{
+    ReadOptions, genotype_inputs, intensity_files, read_intensities, read_markers, read_reference,
+    read_samples,
+};
+pub use assay::read_known;
 pub use calls::{CallWriter, ReportWriter};
 pub use codon_usage::read_codon_usage;
 pub use fasta::read_coding;
-pub use intensities::{SpooledIntensities, read_intensities, write_intensities};
+pub use genotype_files::GenotypeFile;
+pub use intensities::{SpooledIntensities, stage_intensities, write_intensities};
 pub use map::read_map;
 pub use observed::read_observed;
 pub use output::{Output, refuse_overwrite};
@@ -53,14 +59,22 @@ pub enum PanelFile {
 }
 
 /// Reads haplotypes in any supported format, or `only` one chromosome of it.
-pub fn read_panel(path: &Path, only: Option<&str>, context: &Context) -> Result<Panel> {
-    at_file(path, || panel_from(Input::open(path)?, path, only, context))
+pub fn read_panel<'a>(
+    file: impl Into<GenotypeFile<'a>>,
+    only: Option<&str>,
+    context: &Context,
+) -> Result<Panel> {
+    read_file(file.into(), None, only, context, |source| panel_from(source, context))
 }
 
 /// Reads genotypes in any supported format, or `only` one chromosome of them.
-pub fn read_genotypes(path: &Path, only: Option<&str>, context: &Context) -> Result<Genotypes> {
+pub fn read_genotypes<'a>(
+    file: impl Into<GenotypeFile<'a>>,
+    only: Option<&str>,
+    context: &Context,
+) -> Result<Genotypes> {
     let build = |source: &mut dyn Source| Genotypes::read(source, Spool::new(), context);
-    at_file(path, || read_source(Input::open(path)?, path, only, context, build))
+    read_file(file.into(), None, only, context, build)
 }
 
 /// Opens a model file.
@@ -69,19 +83,24 @@ pub fn read_model(path: &Path, registry: &Registry) -> Result<Model> {
 }
 
 /// Opens a model file, or else reads a panel as [`read_panel`] does.
-pub fn read_panel_or_model(
-    path: &Path,
+pub fn read_panel_or_model<'a>(
+    file: impl Into<GenotypeFile<'a>>,
     only: Option<&str>,
     registry: &Registry,
     context: &Context,
 ) -> Result<PanelFile> {
+    let file @ GenotypeFile { path, .. } = file.into();
+    if path.is_dir() {
+        return read_panel(file, only, context).map(PanelFile::Haplotypes);
+    }
     let input = at_file(path, || Input::open(path))?;
     if Model::is_model_file(input.start())
         || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("hwm"))
     {
         return model_from(input, path, registry).map(PanelFile::Model);
     }
-    at_file(path, || panel_from(input, path, only, context)).map(PanelFile::Haplotypes)
+    read_file(file, Some(input), only, context, |source| panel_from(source, context))
+        .map(PanelFile::Haplotypes)
 }
 
 /// Reads a file of saved clusters.
@@ -97,21 +116,29 @@ pub fn write_model(model: &Model, mut output: Output, context: &Context) -> Resu
     output.commit()
 }
 
-fn panel_from(input: Input, path: &Path, only: Option<&str>, context: &Context) -> Result<Panel> {
-    read_source(input, path, only, context, |source| Panel::read(source, Spool::new(), context))
+fn panel_from(source: &mut dyn Source, context: &Context) -> Result<Panel> {
+    Panel::read(source, Spool::new(), context)
 }
 
-fn read_source<T>(
-    input: Input,
-    path: &Path,
+/// Runs `build` on the sites of a file, which may be open already as `input`.
+fn read_file<T>(
+    file: GenotypeFile,
+    input: Option<Input>,
     only: Option<&str>,
     context: &Context,
     build: impl Fn(&mut dyn Source) -> Result<T>,
 ) -> Result<T> {
-    match genotype_files::open(path, only, context) {
-        Some(source) => build(&mut *source?),
-        None => variants::read(input, path, only, context, build),
-    }
+    let (path, report) = (file.path, genotype_files::open_report(file, only, context)?);
+    at_file(path, || {
+        if let Some(mut report) = report {
+            return build(&mut *report);
+        }
+        let input = input.map_or_else(|| Input::open(path), Ok)?;
+        match genotype_files::open(path, only, context) {
+            Some(source) => build(&mut *source?),
+            None => variants::read(input, path, only, context, build),
+        }
+    })
 }
 
 fn model_from(input: Input, path: &Path, registry: &Registry) -> Result<Model> {

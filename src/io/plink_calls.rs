@@ -6,6 +6,7 @@ use super::{Output, calls::WrittenAlleles};
 use crate::{
     Context, Result,
     calling::{CallSink, Called, Setting},
+    data::Assay,
     error::bail,
 };
 
@@ -34,6 +35,16 @@ impl BedWriter {
     }
 }
 
+/// PLINK looks for parents within a family, so relatives without one share the name of the first of them.
+fn families(assay: &Assay) -> Vec<&str> {
+    let parents = assay.parents().into_iter().enumerate();
+    let links = parents.flat_map(|(child, parents)| {
+        parents.into_iter().flatten().map(move |parent| (child, parent))
+    });
+    let firsts = assay.details.iter().zip(assay.first_linked(links));
+    firsts.map(|(own, first)| own.family.as_deref().unwrap_or(&assay.samples[first])).collect()
+}
+
 impl CallSink for BedWriter {
     fn wants_genome_order(&self) -> bool {
         true
@@ -48,8 +59,19 @@ impl CallSink for BedWriter {
         {
             bail!("PLINK files cannot hold the space in {name:?}; rename it, or write a table");
         }
-        for (name, &sex) in assay.samples.iter().zip(setting.sexes) {
-            writeln!(self.fam, "{name}\t{name}\t0\t0\t{}\t-9", sex as u8)?;
+        let (families, parents) = (families(assay), assay.parents());
+        for (sample, (name, own)) in assay.samples.iter().zip(&assay.details).enumerate() {
+            let [father, mother] = [(0, &own.father), (1, &own.mother)].map(|(side, given)| {
+                let typed = parents[sample][side].map(|parent| &assay.samples[parent]);
+                typed.or(given.as_ref()).map_or("0", String::as_str)
+            });
+            let [family, father, mother] = [families[sample], father, mother]
+                .map(|name| name.replace(char::is_whitespace, "_"));
+            writeln!(
+                self.fam,
+                "{family}\t{name}\t{father}\t{mother}\t{}\t-9",
+                setting.sexes[sample] as u8
+            )?;
         }
         Ok(self.bed.write_all(&[0x6c, 0x1b, 1])?)
     }

@@ -80,13 +80,19 @@ impl Storage for FileStorage {
 /// Storage in memory while it is small, and then in an unnamed temporary file.
 pub struct Spool {
     inner: Box<dyn Storage>,
-    in_memory: bool,
+    /// The bytes that memory may hold, while it holds them.
+    memory_bytes: Option<usize>,
 }
 
 impl Spool {
     /// An empty spool.
     pub fn new() -> Self {
-        Self { inner: Box::new(Vec::new()), in_memory: true }
+        Self::with_memory(MEMORY_BYTES)
+    }
+
+    /// An empty spool that holds up to this many bytes in memory.
+    pub(super) fn with_memory(bytes: usize) -> Self {
+        Self { inner: Box::new(Vec::new()), memory_bytes: Some(bytes) }
     }
 }
 
@@ -102,7 +108,7 @@ impl Storage for Spool {
     }
 
     fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        if self.in_memory && self.size() as usize + bytes.len() > MEMORY_BYTES {
+        if self.memory_bytes.is_some_and(|most| self.size() as usize + bytes.len() > most) {
             let mut file = FileStorage::temporary()?;
             let mut piece = vec![0; 1 << 16];
             while file.size < self.size() {
@@ -110,7 +116,7 @@ impl Storage for Spool {
                 self.inner.read_at(file.size, &mut piece)?;
                 file.append(&piece)?;
             }
-            *self = Self { inner: Box::new(file), in_memory: false };
+            *self = Self { inner: Box::new(file), memory_bytes: None };
         }
         self.inner.append(bytes)
     }

@@ -1,6 +1,7 @@
 //! Text tables, however they were saved. Every reader of such a file goes through here.
 
 use std::{
+    borrow::Cow,
     io::{BufRead, BufReader, Read},
     path::Path,
 };
@@ -12,7 +13,7 @@ use crate::{Result, error::bail};
 const MAX_TEXT_BYTES: u64 = 512 << 20;
 
 /// A file is read in pieces of this size, each with the rest of its last line.
-const PIECE_BYTES: u64 = 1 << 20;
+const PIECE_BYTES: usize = 1 << 20;
 
 /// The lines that are looked at to find the separator.
 const SNIFFED_LINES: usize = 50;
@@ -27,7 +28,7 @@ pub struct Line<'a> {
     free_commas: bool,
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
     /// The same line with other fields.
     pub fn with_fields<'b>(&self, fields: &'b [&'b str]) -> Line<'b> {
         Line { number: self.number, fields, free_commas: self.free_commas }
@@ -54,14 +55,13 @@ impl Line<'_> {
 
     /// The column that has the first of `names` that any has. Only letters and digits count.
     pub fn column_named(&self, names: &[&str]) -> Option<usize> {
-        let letters = |field: &str| {
-            field.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "")
-        };
-        names.iter().find_map(|&name| self.fields.iter().position(|field| letters(field) == name))
+        let keys: Vec<_> = self.fields.iter().map(|field| column_key(field)).collect();
+        names.iter().find_map(|&name| keys.iter().position(|key| key == name))
     }
 
     /// A field, which is empty if the line or the table lacks the column.
-    pub fn text(&self, column: impl Into<Option<usize>>) -> &str {
+    #[inline]
+    pub fn text(&self, column: impl Into<Option<usize>>) -> &'a str {
         column.into().and_then(|column| self.fields.get(column)).copied().unwrap_or_default()
     }
 
@@ -77,6 +77,17 @@ impl Line<'_> {
                 .contains(&name)
         })
     }
+}
+
+/// The letters and digits of a column's name, in lower case.
+pub fn column_key(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// Whether a line that starts like this is a remark or metadata. A header may start with a lone `#`.
+#[inline]
+pub fn is_comment(start: &str) -> bool {
+    matches!(start.as_bytes(), [b'#'] | [b'#', b' ' | b'#' | b'%', ..])
 }
 
 /// See [`Line::position_bp`].
@@ -122,21 +133,32 @@ pub fn read_lines_within(
     let (mut bytes, mut total, mut number, mut separator) = (Vec::new(), 0, 0, None);
     loop {
         bytes.clear();
-        reader.by_ref().take(PIECE_BYTES).read_to_end(&mut bytes)?;
-        let rest = reader.by_ref().take(MAX_TEXT_BYTES).read_until(b'\n', &mut bytes)?;
-        total += bytes.len() as u64;
-        if total > limit || rest as u64 == MAX_TEXT_BYTES {
-            bail!(
-                "the file or one line of it is larger than the limit of {} MiB",
-                MAX_TEXT_BYTES >> 20
-            );
-        } else if bytes.is_empty() {
+        if !read_piece(&mut reader, PIECE_BYTES, &mut bytes)? {
             return Ok(());
         }
-        let text = String::from_utf8_lossy(&bytes);
+        total += bytes.len() as u64;
+        if total > limit {
+            bail!("the file is larger than the limit of {} MiB", limit >> 20);
+        }
+        let text = lossy(&bytes);
         let separator = *separator.get_or_insert_with(|| find_separator(&text));
         split_lines(&text, separator, &mut number, &mut visit)?;
     }
+}
+
+/// Adds `size` bytes and the rest of their last line to `bytes`, and returns whether there were any.
+pub fn read_piece(reader: &mut impl BufRead, size: usize, bytes: &mut Vec<u8>) -> Result<bool> {
+    bytes.try_reserve(size + (size >> 4))?;
+    let first = reader.by_ref().take(size as u64).read_to_end(bytes)?;
+    if reader.by_ref().take(MAX_TEXT_BYTES).read_until(b'\n', bytes)? as u64 == MAX_TEXT_BYTES {
+        bail!("a line is larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20);
+    }
+    Ok(first > 0)
+}
+
+/// As [`String::from_utf8_lossy`], which is slow where nothing needs replacing.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -144,9 +166,10 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The separator is the first that most lines have, so a title or a comment does not decide it.
-fn find_separator(text: &str) -> Option<char> {
-    let sample: Vec<_> =
-        lines(text).filter(|line| !line.trim().is_empty()).take(SNIFFED_LINES).collect();
+pub fn find_separator(text: &str) -> Option<char> {
+    let counts =
+        |line: &&str| !line.trim().is_empty() && !is_comment(line) && !line.starts_with('[');
+    let sample: Vec<_> = lines(text).filter(counts).take(SNIFFED_LINES).collect();
     let common =
         |mark: &char| 2 * sample.iter().filter(|line| line.contains(*mark)).count() > sample.len();
     let spaced = |line: &&str| {
@@ -158,8 +181,88 @@ fn find_separator(text: &str) -> Option<char> {
         .filter(|&mark| mark != ',' || !sample.iter().all(spaced))
 }
 
-/// `last` is the number of the line before `text`, and then of its last line.
-fn split_lines(
+/// Hands `visit` each line of `text`. `last` is the number of the line before it, and then of its last.
+pub fn split_lines(
+    text: &str,
+    separator: Option<char>,
+    last: &mut u64,
+    visit: &mut impl FnMut(Line) -> Result<()>,
+) -> Result<()> {
+    let Some(mark) = separator.map(|mark| mark as u8) else {
+        return split_irregular_lines(text, None, last, visit);
+    };
+    let (bytes, mut fields) = (text.as_bytes(), Vec::new());
+    let (mut line_start, mut start, mut quotes) = (0, 0, 0);
+    let (mut is_quoted, mut is_regular) = (false, true);
+    for (block, offset) in bytes.as_chunks::<64>().0.iter().zip((0..).step_by(64)) {
+        let mut stops = stops(block, mark);
+        while stops != 0 {
+            let end = offset + stops.trailing_zeros() as usize;
+            stops &= stops - 1;
+            match bytes[end] {
+                b'"' => quotes += 1,
+                b'\r' => is_regular &= bytes.get(end + 1) == Some(&b'\n'),
+                stop => {
+                    let mut field = trimmed(&text[start..end]);
+                    if quotes > 0 {
+                        let inner = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+                        is_regular &= quotes == 2 && inner.is_some();
+                        (field, is_quoted, quotes) = (trimmed(inner.unwrap_or(field)), true, 0);
+                    }
+                    fields.push(field);
+                    start = end + 1;
+                    if stop != b'\n' {
+                        continue;
+                    } else if is_regular && fields.len() > 1 {
+                        *last += 1;
+                        visit_fields(&fields, *last, mark != b',' || is_quoted, visit)?;
+                    } else {
+                        split_irregular_lines(&text[line_start..start], separator, last, visit)?;
+                    }
+                    fields.clear();
+                    (line_start, is_quoted, is_regular) = (start, false, true);
+                }
+            }
+        }
+    }
+    split_irregular_lines(&text[line_start..], separator, last, visit)
+}
+
+/// A bit for each byte that may end a field or change how its line is split.
+#[inline]
+fn stops(block: &[u8; 64], mark: u8) -> u64 {
+    let mut flags = [0; 64];
+    for (flag, &byte) in flags.iter_mut().zip(block) {
+        *flag = u8::from((byte == mark) | (byte == b'\n') | (byte == b'\r') | (byte == b'"'));
+    }
+    // The product gathers the lowest bit of each of eight bytes in its top byte.
+    let gathered =
+        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rfold(0, |bits, eight| bits << 8 | gathered(eight))
+}
+
+#[inline]
+fn trimmed(field: &str) -> &str {
+    match field.as_bytes() {
+        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => field,
+        _ => field.trim(),
+    }
+}
+
+#[inline]
+fn visit_fields(
+    fields: &[&str],
+    number: u64,
+    free_commas: bool,
+    visit: &mut impl FnMut(Line) -> Result<()>,
+) -> Result<()> {
+    let Some(last) = fields.iter().rposition(|field| !field.is_empty()) else { return Ok(()) };
+    visit(Line { number, fields: &fields[..=last], free_commas })
+        .map_err(|error| error.at(format!("line {number}")))
+}
+
+/// As [`split_lines`], and slower, for any line: with separators in quotes, or ending in a lone CR.
+fn split_irregular_lines(
     text: &str,
     separator: Option<char>,
     last: &mut u64,
@@ -172,7 +275,7 @@ fn split_lines(
         *last = number;
         // A line of a tabbed file that was typed by hand may have spaces instead.
         let separator = separator.filter(|&mark| mark != '\t' || line.contains(mark));
-        let mut fields: Vec<_> = if line.contains('"') {
+        let fields: Vec<_> = if line.contains('"') {
             builder
                 .from_reader(line.trim_start_matches(' ').as_bytes())
                 .read_record(&mut quoted)
@@ -188,17 +291,48 @@ fn split_lines(
                 |mark| line.split(mark).map(str::trim).collect(),
             )
         };
-        fields.truncate(
-            fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1),
-        );
-        if !fields.is_empty() {
-            let line = Line {
-                number,
-                fields: &fields,
-                free_commas: separator != Some(',') || line.contains('"'),
-            };
-            visit(line).map_err(|error| error.at(format!("line {number}")))?;
-        }
+        visit_fields(&fields, number, separator != Some(',') || line.contains('"'), visit)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+
+    use super::*;
+
+    #[test]
+    fn the_fast_split_agrees_with_the_slow_one() {
+        let words = [
+            "a",
+            "1,5",
+            ",",
+            ",",
+            "\t",
+            "\t",
+            " ",
+            "\n",
+            "\r\n",
+            "\r",
+            ",\"b\",",
+            ",\"c,d\",",
+            "é",
+            "\u{a0}",
+        ];
+        for item in 0..200 {
+            let mut random = crate::Context::new().random("text", item);
+            let text: String = (0..150).map(|_| *words.choose(&mut random).unwrap()).collect();
+            let separator = Some([',', '\t'][item as usize % 2]);
+            let (mut seen, mut ends) = (Vec::new(), [0; 2]);
+            let mut keep = |line: Line| {
+                seen.push((line.number, line.fields.join("¦"), line.free_commas));
+                Ok(())
+            };
+            split_lines(&text, separator, &mut ends[0], &mut keep).unwrap();
+            split_irregular_lines(&text, separator, &mut ends[1], &mut keep).unwrap();
+            let (fast, slow) = seen.split_at(seen.len() / 2);
+            assert_eq!((fast, ends[0]), (slow, ends[1]), "{text:?}");
+        }
+    }
 }

@@ -18,7 +18,11 @@ parameters! {
 }
 
 fn own_parameters() -> Vec<Parameter> {
-    [CallerChoice::describe(), CallOptions::describe()].concat()
+    #[cfg(feature = "io")]
+    let of_files = crate::io::ReadOptions::describe();
+    #[cfg(not(feature = "io"))]
+    let of_files = Vec::new();
+    [CallerChoice::describe(), CallOptions::describe(), of_files].concat()
 }
 
 /// The kind, name, summary and parameters of each caller and of the jobs here.

@@ -27,6 +27,8 @@ pub struct CallFiles {
     pub output: Option<PathBuf>,
     /// Where the clusters are saved.
     pub save_clusters: Option<PathBuf>,
+    /// Where the intensities go as they were read, as a long table.
+    pub save_intensities: Option<PathBuf>,
     /// Where the table of marker quality goes.
     pub marker_report: Option<PathBuf>,
     /// Where the table of sample quality goes.
@@ -54,6 +56,7 @@ impl CallFiles {
         let outputs = [
             &self.output,
             &self.save_clusters,
+            &self.save_intensities,
             &self.marker_report,
             &self.sample_report,
             &self.cluster_report,
@@ -99,6 +102,7 @@ pub fn call_files(
         .map(Output::create)
         .transpose()?
         .map(|output| (ClusterSaver::new(Spool::new()), output));
+    let intensities = files.save_intensities.as_deref().map(TableWriter::create).transpose()?;
     let sample_report = files.sample_report.as_deref().map(TableWriter::create).transpose()?;
     let reports = [
         files.marker_report.as_deref().map(ReportWriter::markers),
@@ -106,7 +110,7 @@ pub fn call_files(
     ];
     let mut reports = reports.into_iter().flatten().collect::<Result<Vec<_>>>()?;
 
-    let (assay, source) = files.inputs.open(in_memory, context)?;
+    let (assay, source) = files.inputs.open(in_memory, params, context)?;
     if saved.is_some() && !assay.known.is_empty() {
         context.warn("known genotypes do not move saved clusters, so they are not used");
     }
@@ -128,6 +132,8 @@ pub fn call_files(
     // The reports and clusters take their names last, once the calls are safe.
     let mut staged = reports.into_iter().map(ReportWriter::close).collect::<Result<Vec<_>>>()?;
     staged.extend(sample_report.map(|report| report.stage(&summary.sample_table())).transpose()?);
+    let stage = |writer| io::stage_intensities(&assay, &source, writer, context);
+    staged.extend(intensities.map(stage).transpose()?);
     if let Some((saver, mut output)) = saver {
         saver.save(&mut output)?;
         output.flush()?;

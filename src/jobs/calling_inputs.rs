@@ -3,7 +3,7 @@
 use std::{ops::Range, path::PathBuf};
 
 use crate::{
-    Context, Error, Result,
+    Context, Error, Params, Result,
     data::{Assay, IntensitySource},
     io::{self, SpooledIntensities},
 };
@@ -12,13 +12,17 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ArrayFiles {
-    /// The intensities, unless they are given in memory.
+    /// The files and folders of intensities, unless those are given in memory.
     pub intensities: Vec<PathBuf>,
-    /// The table of markers.
+    /// The vendor's manifest or annotation of the array.
+    pub manifest: Option<PathBuf>,
+    /// The FASTA file of the reference genome.
+    pub reference: Option<PathBuf>,
+    /// The table of markers, which is laid over the manifest.
     pub markers: Option<PathBuf>,
-    /// The table of samples.
+    /// The table of samples, sample sheet or `.fam` file.
     pub samples: Option<PathBuf>,
-    /// The table of known genotypes.
+    /// The table or Final Report of known genotypes.
     pub known: Option<PathBuf>,
 }
 
@@ -52,27 +56,41 @@ impl IntensitySource for OpenedIntensities<'_> {
 impl ArrayFiles {
     /// Every file that is read, which no output may replace.
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
-        let tables = [&self.markers, &self.samples, &self.known].into_iter().flatten();
-        Ok(self.intensities.iter().chain(tables).cloned().collect())
+        let others = [&self.manifest, &self.reference, &self.markers, &self.samples];
+        let mut paths = io::intensity_files(&[&self.intensities, self.known.as_slice()].concat())?;
+        paths.extend(others.into_iter().flatten().cloned());
+        Ok(paths)
     }
 
     /// Reads the intensities, unless they are `in_memory`, and adds what the other files say to
-    /// their assay.
+    /// their assay. `params` may set those of [`ReadOptions`](io::ReadOptions).
     pub fn open<'a>(
         &self,
         in_memory: Option<(Assay, &'a dyn IntensitySource)>,
+        params: &Params,
         context: &Context,
     ) -> Result<(Assay, OpenedIntensities<'a>)> {
-        let (mut assay, source) = match (in_memory, &self.intensities[..]) {
-            (Some((assay, source)), []) => (assay, OpenedIntensities::Given(source)),
-            (None, [path]) => {
-                let (assay, source) = io::read_intensities(path, context)?;
+        let mut tables = self.manifest.iter().chain(&self.markers);
+        let (mut assay, source) = match (in_memory, self.intensities.is_empty()) {
+            (Some((assay, source)), true) => {
+                assay.check()?;
+                (assay, OpenedIntensities::Given(source))
+            }
+            (None, false) => {
+                let manifest = tables.next().map(PathBuf::as_path);
+                let (assay, source) =
+                    io::read_intensities(&self.intensities, manifest, &params.parse()?, context)?;
                 (assay, OpenedIntensities::Read(source))
             }
             _ => return Err(Error::usage("give the intensities once, in memory or as a file")),
         };
-        assay.check()?;
-        self.markers.iter().try_for_each(|path| io::read_markers(path, &mut assay, context))?;
+        tables.try_for_each(|path| io::read_markers(path, &mut assay, context))?;
+        if let Some(path) = &self.reference {
+            io::read_reference(path, &mut assay.markers, context)?;
+        }
+        if let OpenedIntensities::Read(source) = &source {
+            source.require_bases(&assay, context)?;
+        }
         self.samples.iter().try_for_each(|path| io::read_samples(path, &mut assay, context))?;
         self.known.iter().try_for_each(|path| io::read_known(path, &mut assay, context))?;
         Ok((assay, source))

@@ -178,8 +178,8 @@ pub fn model(
 /// The model in a file written by `fit`, or else a [`model`] of the panel in the file, or of `only`
 /// one chromosome of it. A saved model is fitted again if `map` or `params` differ from its own.
 #[cfg(feature = "io")]
-pub fn open(
-    path: &std::path::Path,
+pub fn open<'a>(
+    file: impl Into<crate::io::GenotypeFile<'a>>,
     map: Option<&crate::data::GeneticMap>,
     only: Option<&str>,
     registry: &Registry,
@@ -188,9 +188,10 @@ pub fn open(
 ) -> Result<Model> {
     use crate::io::{PanelFile, read_panel_or_model};
 
+    let file = file.into();
     let mapped =
         |panel: Panel| map.into_iter().try_fold(panel, |panel, map| panel.with_map(map, context));
-    let saved = match read_panel_or_model(path, only, registry, context)? {
+    let saved = match read_panel_or_model(file, only, registry, context)? {
         PanelFile::Haplotypes(panel) => return model(mapped(panel)?, registry, params, context),
         PanelFile::Model(saved) => saved,
     };
@@ -204,7 +205,7 @@ pub fn open(
     params.reject_unknown(&known)?;
     context.warn(format!(
         "{}: the map or model differs from the saved one, so the panel is fitted again",
-        path.display()
+        file.path.display()
     ));
     model(panel, registry, &wanted.only(&known), context)
 }
@@ -223,18 +224,19 @@ pub fn tag(model: &Model, registry: &Registry, params: &Params, context: &Contex
 /// Reads targets, as far as predicting one `chrom` needs them: that chromosome alone, unless it has
 /// too few sites to be [judged alone](prediction::is_judged_alone).
 #[cfg(feature = "io")]
-pub fn read_targets(
-    path: &std::path::Path,
+pub fn read_targets<'a>(
+    file: impl Into<crate::io::GenotypeFile<'a>>,
     chrom: Option<&str>,
     context: &Context,
 ) -> Result<Genotypes> {
+    let file = file.into();
     // A pipe cannot be read twice.
-    let only = chrom.filter(|_| path.is_file());
-    let targets = crate::io::read_genotypes(path, only, context)?;
+    let only = chrom.filter(|_| file.path.is_file());
+    let targets = crate::io::read_genotypes(file, only, context)?;
     if only.is_none() || prediction::is_judged_alone(&targets.chromosomes()[0])? {
         return Ok(targets);
     }
-    crate::io::read_genotypes(path, None, &context.without_warnings())
+    crate::io::read_genotypes(file, None, &context.without_warnings())
 }
 
 /// Predicts the panel's sites in `targets`.

@@ -24,8 +24,8 @@ fn genotypes(table: &str) -> HashMap<(String, String), String> {
 fn the_table_is_the_same_however_the_input_was_saved() {
     let folder = arrays();
     let (clean, plain) = (folder.run(CALL), folder.text("plain.tsv"));
-    assert!(clean.starts_with("snp\tsample\tgenotype\tconfidence\tp_aa\tp_ab\tp_bb\n"));
-    assert!(clean.contains("\nsnp2\tsample2\tNC\t0.0000\tNA\tNA\tNA\n"));
+    assert!(clean.starts_with("snp\tsample\tgenotype\tconfidence\tp_aa\tp_ab\tp_bb\tbaf\tlrr\n"));
+    assert!(clean.contains("\nsnp2\tsample2\tNC\t0.0000\tNA\tNA\tNA\tNA\tNA\n"));
     let spreadsheet = plain.replace('\t', ";").replace('\n', "\r\n\r\n").replacen(
         "snp;sample;a;b",
         "SNP Name;Sample ID;A;B",

@@ -21,7 +21,9 @@ struct Scores {
 
 fn scores<const N: usize>(folder: &str, callers: [&str; N]) -> [Scores; N] {
     let (path, context) = (|name: &str| Path::new(folder).join(name), Context::new());
-    let (mut assay, source) = io::read_intensities(&path("intensities.tsv.gz"), &context).unwrap();
+    let (mut assay, source) =
+        io::read_intensities(&[path("intensities.tsv.gz")], None, &Default::default(), &context)
+            .unwrap();
     io::read_markers(&path("markers.tsv"), &mut assay, &context).unwrap();
     io::read_samples(&path("samples.tsv"), &mut assay, &context).unwrap();
     io::read_known(&path("truth.tsv.gz"), &mut assay, &context).unwrap();

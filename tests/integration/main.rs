@@ -21,3 +21,6 @@ mod selectors;
 mod support;
 mod tagging;
 mod vcf;
+mod vendor_binary;
+mod vendor_real;
+mod vendor_reports;

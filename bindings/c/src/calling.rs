@@ -293,6 +293,9 @@ fn with_calls(result: hpw_result, calls: &Calls, assay: &Assay) -> hpw_result {
         .with_table("clusters", calls.cluster_table(assay))
         .with_matrix("genotypes", calls.genotypes().mapv(copies))
         .with_matrix("confidence", calls.confidence().to_owned());
+    let ratios = ["baf", "lrr"].into_iter().zip(calls.ratios().into_iter().flatten());
+    let result =
+        ratios.fold(result, |result, (name, own)| result.with_matrix(name, own.to_owned()));
     let names = ["p_aa", "p_ab", "p_bb"].into_iter().enumerate();
     names.fold(result, |result, (copies, name)| {
         result.with_matrix(name, calls.probabilities(copies))

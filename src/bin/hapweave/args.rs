@@ -1,8 +1,9 @@
 //! The command line's grammar.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
+use hapweave::io::GenotypeFile;
 use serde_json::Value;
 
 /// Fit haplotype models, choose tag SNPs, call and impute genotypes, and rank coding changes.
@@ -46,6 +47,25 @@ pub struct PanelArgs {
     /// The haplotype model: ls-het (default), ls-hom, markov, hmm2, daly, greedy1 or greedy2
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
+
+    /// For genotypes in a Final Report: the array's manifest or SNP map [default: SNP_Map.txt beside it]
+    #[arg(long, value_name = "FILE")]
+    pub manifest: Option<PathBuf>,
+
+    /// For genotypes in a Final Report: the genome as FASTA, which says which allele is REF
+    #[arg(long, value_name = "FILE")]
+    pub reference: Option<PathBuf>,
+}
+
+impl PanelArgs {
+    /// The panel, the targets or the truth, with what a vendor's report needs.
+    pub fn file<'a>(&'a self, path: &'a Path) -> GenotypeFile<'a> {
+        GenotypeFile {
+            path,
+            manifest: self.manifest.as_deref(),
+            reference: self.reference.as_deref(),
+        }
+    }
 }
 
 #[derive(Subcommand)]
@@ -132,7 +152,7 @@ pub enum Command {
         #[command(flatten)]
         panel: PanelArgs,
 
-        /// Genotypes, phased or not, in a panel's formats or in PLINK's or Haploview's
+        /// Genotypes, phased or not, in a panel's formats or in PLINK's or Haploview's, or a Final Report
         #[arg(long, value_name = "FILE")]
         targets: PathBuf,
 

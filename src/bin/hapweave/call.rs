@@ -13,27 +13,46 @@ use crate::Run;
 /// The inputs of every command that reads intensities.
 #[derive(Args)]
 pub struct ArrayArgs {
-    /// A table with the columns snp, sample, a and b, raw or normalised
+    /// Files or folders: Final Reports, full data tables, APT summaries, GTC or IDAT files, or tables with snp, sample, a and b
+    #[arg(long, value_name = "PATH", num_args = 1.., required = true)]
+    intensities: Vec<PathBuf>,
+
+    /// The array's BPM or CSV manifest, SNP map or Affymetrix annotation
     #[arg(long, value_name = "FILE")]
-    intensities: PathBuf,
+    manifest: Option<PathBuf>,
+
+    /// The genome as FASTA, which says which allele is REF
+    #[arg(long, value_name = "FILE")]
+    reference: Option<PathBuf>,
+
+    /// Carry on without the files of intensities that cannot be read
+    #[arg(long)]
+    skip_unreadable: bool,
 
     /// A table with snp and chrom, and any of pos, allele_a, allele_b, strand and ref
     #[arg(long, value_name = "FILE")]
     markers: Option<PathBuf>,
 
-    /// A table with sample and any of sex, father, mother, population, batch and replicate_of [default: sexes are inferred]
+    /// A sample sheet, a .fam file, or a table with sample and any of sex, father, mother, population, batch and replicate_of [default: sexes are inferred]
     #[arg(long, value_name = "FILE")]
     samples: Option<PathBuf>,
 
-    /// Genotypes that anchor the clusters: a table with snp, sample and genotype
+    /// Genotypes that anchor the clusters: a Final Report, or a table with snp, sample and genotype
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
 }
 
 impl ArrayArgs {
+    /// The flags that are short for a setting.
+    pub fn flags(&self) -> Vec<(&'static str, serde_json::Value)> {
+        vec![("skip_unreadable", self.skip_unreadable.then_some(true).into())]
+    }
+
     pub fn files(&self) -> ArrayFiles {
         let mut files = ArrayFiles::default();
-        files.intensities = vec![self.intensities.clone()];
+        files.intensities.clone_from(&self.intensities);
+        files.manifest.clone_from(&self.manifest);
+        files.reference.clone_from(&self.reference);
         files.markers.clone_from(&self.markers);
         files.samples.clone_from(&self.samples);
         files.known.clone_from(&self.known);
@@ -44,7 +63,7 @@ impl ArrayArgs {
 #[derive(Args)]
 pub struct CallArgs {
     #[command(flatten)]
-    inputs: ArrayArgs,
+    pub inputs: ArrayArgs,
 
     /// The caller: pooled (default), m3, contrast, mixture or per-sample
     #[arg(long, value_name = "NAME")]
@@ -57,6 +76,10 @@ pub struct CallArgs {
     /// Save the clusters here
     #[arg(long, value_name = "FILE", conflicts_with = "clusters")]
     save_clusters: Option<PathBuf>,
+
+    /// Write the intensities here as they were read, as one long table
+    #[arg(long, value_name = "FILE")]
+    save_intensities: Option<PathBuf>,
 
     /// Write each marker's call rate, allele frequency, Hardy-Weinberg test and confidence here
     #[arg(long, value_name = "FILE")]
@@ -86,6 +109,7 @@ impl Run<'_> {
         files.clusters.clone_from(&args.clusters);
         files.output = Some(self.output.unwrap_or(Path::new("-")).into());
         files.save_clusters.clone_from(&args.save_clusters);
+        files.save_intensities.clone_from(&args.save_intensities);
         files.marker_report.clone_from(&args.marker_report);
         files.sample_report.clone_from(&args.sample_report);
         files.cluster_report.clone_from(&args.cluster_report);
@@ -94,11 +118,12 @@ impl Run<'_> {
         let (_, summary) =
             jobs::call_files(None, &files, &self.registry, &self.params, &mut [], &self.context)?;
         self.terminal.note(&format!(
-            "called {} of {} genotypes at {} markers of {} samples; {} were missing",
+            "called {} of {} genotypes at {} markers of {} samples: a call rate of {:.2}% of all that the samples' sexes have, counting the {} with no usable signal",
             summary.called,
             summary.genotypes,
             summary.markers,
             summary.samples.len(),
+            100.0 * summary.called as f64 / summary.genotypes.max(1) as f64,
             summary.missing
         ));
         Ok(())

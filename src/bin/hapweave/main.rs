@@ -86,7 +86,9 @@ fn params(cli: &Cli) -> Params {
             ]
         }
         Command::Score(args) => args.flags(),
-        Command::Call(args) => vec![("caller", args.caller.clone().into())],
+        Command::Call(args) => {
+            [args.inputs.flags(), vec![("caller", args.caller.clone().into())]].concat()
+        }
         Command::SimulateIntensities => Vec::new(),
         Command::Methods => Vec::new(),
     };
@@ -129,7 +131,7 @@ impl Run<'_> {
                 self.print(|| {
                     prediction::log_likelihoods(
                         &self.model(panel, None)?,
-                        &io::read_genotypes(targets, None, context)?,
+                        &io::read_genotypes(panel.file(targets), None, context)?,
                         context,
                     )
                 })
@@ -213,7 +215,7 @@ impl Run<'_> {
                 .iter()
                 .map(|path| Ok((path.display().to_string(), io::read_tags(path)?)))
                 .collect::<Result<_>>()?;
-            let truth = truth.map(|path| io::read_genotypes(path, None, context)).transpose()?;
+            let truth = truth.map(|path| io::read_genotypes(panel.file(path), None, context)).transpose()?;
             let model = self.model(panel, None)?;
             let evaluation =
                 jobs::evaluate(&model, truth.as_ref(), lists, registry, &params, context)?;
@@ -251,7 +253,7 @@ impl Run<'_> {
         )?;
 
         let chrom = region.as_ref().map(|region| region.chrom.as_str());
-        let targets = jobs::read_targets(targets, chrom, &self.context)?;
+        let targets = jobs::read_targets(panel.file(targets), chrom, &self.context)?;
         let only = chrom.filter(|_| targets.chromosomes().len() == 1);
         let summary = jobs::predict(
             &self.model(panel, only)?,
@@ -305,11 +307,16 @@ impl Run<'_> {
         panel: &PanelArgs,
         others: &[Option<&Path>],
     ) -> Result<()> {
+        let Some(output) = output else { return Ok(()) };
+        let own = [
+            Some(&panel.panel),
+            panel.map.as_ref(),
+            panel.manifest.as_ref(),
+            panel.reference.as_ref(),
+        ];
         let inputs =
-            [Some(&panel.panel), panel.map.as_ref()].map(|path| path.map(PathBuf::as_path));
-        output.map_or(Ok(()), |output| {
-            io::refuse_overwrite(output, inputs.iter().chain(others).flatten().copied())
-        })
+            own.into_iter().flatten().map(PathBuf::as_path).chain(others.iter().flatten().copied());
+        io::refuse_overwrite(output, io::genotype_inputs(inputs)?.iter().map(PathBuf::as_path))
     }
 
     fn model(&self, args: &PanelArgs, only: Option<&str>) -> Result<Model> {
@@ -322,7 +329,14 @@ impl Run<'_> {
 
     fn open(&self, args: &PanelArgs, only: Option<&str>, params: &Params) -> Result<Model> {
         let map = args.map.as_deref().map(|path| io::read_map(path, &self.context)).transpose()?;
-        jobs::open(&args.panel, map.as_ref(), only, &self.registry, params, &self.context)
+        jobs::open(
+            args.file(&args.panel),
+            map.as_ref(),
+            only,
+            &self.registry,
+            params,
+            &self.context,
+        )
     }
 
     /// Writes the table that `make` makes: lined up on a terminal, and otherwise as a file.

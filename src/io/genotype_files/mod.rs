@@ -1,4 +1,5 @@
-//! Genotype files other than VCF and BCF, known by the ending of their names.
+//! Genotype files other than VCF and BCF, known by the ending of their names or, for a vendor's
+//! report, by its content.
 //!
 //! Most come with companion files of the same stem. Some do not name their chromosome: it is then
 //! taken from a `chr20` in the file's name, or else is [`UNKNOWN_CHROMOSOME`].
@@ -6,15 +7,44 @@
 mod hapmap;
 mod impute;
 mod plink;
+mod report;
 mod rows;
 
 use std::path::{Path, PathBuf};
 
-use super::{at_file, text::read_lines};
+use super::{arrays::ReportedGenotypes, at_file, text::read_lines};
 use crate::{
     Context, Error, Result,
     data::{Source, UNKNOWN_CHROMOSOME},
 };
+
+/// A file of genotypes or haplotypes, with the files that a vendor's report needs. A path converts to one.
+#[derive(Clone, Copy, Debug)]
+pub struct GenotypeFile<'a> {
+    /// The file, or a folder of reports.
+    pub path: &'a Path,
+    /// The manifest or table that gives the place and alleles of a report's markers.
+    pub manifest: Option<&'a Path>,
+    /// The FASTA file of the genome, which says which of a report's alleles is REF.
+    pub reference: Option<&'a Path>,
+}
+
+impl<'a, P: AsRef<Path> + ?Sized> From<&'a P> for GenotypeFile<'a> {
+    fn from(path: &'a P) -> Self {
+        Self { path: path.as_ref(), manifest: None, reference: None }
+    }
+}
+
+/// Reads a vendor's report, or gives `None` if the file is something else.
+pub(super) fn open_report<'a>(
+    file: GenotypeFile,
+    only: Option<&'a str>,
+    context: &Context,
+) -> Result<Option<Box<dyn Source + 'a>>> {
+    let is_report = ReportedGenotypes::is_at(file.path);
+    let rows = is_report.then(|| report::open(file, context)).transpose()?;
+    Ok(rows.map(|rows| Box::new(rows.only(only)) as _))
+}
 
 /// Opens a file of one of these formats, or gives `None` if its name is not one of theirs.
 pub(super) fn open<'a>(

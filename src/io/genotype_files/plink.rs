@@ -45,7 +45,7 @@ fn read_markers(path: &Path, chromosome: &str) -> Result<Vec<Marker>> {
     Ok(markers)
 }
 
-fn warn_of_sex_chromosomes(markers: &[Marker], context: &Context) {
+pub fn warn_of_sex_chromosomes(markers: &[Marker], context: &Context) {
     if let Some(marker) = markers
         .iter()
         .find(|marker| ["X", "Y", "MT"].iter().any(|name| same_chromosome(name, &marker.chrom)))

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     Context, Result,
-    calling::{CallSink, Called, Setting},
-    data::{Assay, Marker},
+    calling::{CallSink, Called, Ratios, Setting},
+    data::Marker,
     error::bail,
     io::calls::WrittenAlleles,
     prediction::PredictionSink,
@@ -28,10 +28,14 @@ const DEFINITIONS: &str = r#"##FILTER=<ID=PASS,Description="All filters passed">
 ##FORMAT=<ID=GP,Number=G,Type=Float,Description="Genotype probabilities">
 ##ALT=<ID=B,Description="Allele B of a marker whose bases or strand are not known; REF is then N, and stands for allele A">
 "#;
+const RATIO_DEFINITIONS: &str = r#"##FORMAT=<ID=BAF,Number=1,Type=Float,Description="B-allele frequency, turned to be that of ALT where REF is allele B">
+##FORMAT=<ID=LRR,Number=1,Type=Float,Description="Log R ratio">
+"#;
 const BASES_KEY: usize = 1;
 const PROVISIONAL: (usize, &str) = (2, "PR");
 const SWAPPED: (usize, &str) = (3, "SWAPPED");
 const GT_KEY: usize = 4;
+const BAF_KEY: usize = 7;
 
 const UNITS: u32 = 10_000;
 
@@ -47,6 +51,8 @@ struct Call {
     alternates: Option<u8>,
     /// CONF and then GP, in units; empty without a point.
     values: ([u32; 4], usize),
+    /// BAF and LRR in units, each if it is known.
+    ratios: [Option<i32>; 2],
 }
 
 impl Call {
@@ -71,7 +77,8 @@ impl CallRecords {
     }
 
     /// One part for each chromosome of `called`.
-    fn encode(&self, called: &Called, assay: &Assay) -> Result<Vec<Part>> {
+    fn encode(&self, called: &Called, setting: &Setting) -> Result<Vec<Part>> {
+        let (assay, ratios) = (setting.assay, called.ratios(setting));
         let (mut parts, mut row) = (Vec::new(), 0);
         for run in called
             .signals
@@ -80,7 +87,7 @@ impl CallRecords {
         {
             let mut part = self.writer.new_part();
             for &marker in run {
-                self.put_record(&mut part, &assay.markers[marker], called, row);
+                self.put_record(&mut part, &assay.markers[marker], called, ratios.as_ref(), row);
                 part.compress()?;
                 row += 1;
             }
@@ -90,7 +97,14 @@ impl CallRecords {
         Ok(parts)
     }
 
-    fn put_record(&self, part: &mut Part, marker: &Marker, called: &Called, row: usize) {
+    fn put_record(
+        &self,
+        part: &mut Part,
+        marker: &Marker,
+        called: &Called,
+        ratios: Option<&Ratios>,
+        row: usize,
+    ) {
         let written = WrittenAlleles::of(marker);
         let alleles = written.or(["N", "<B>"]);
         let call = |(cell, &sex): (usize, _)| {
@@ -104,7 +118,12 @@ impl CallRecords {
                 last,
             ];
             let count = if aa.is_nan() { 0 } else { 2 + usize::from(copies) };
+            let [baf, lrr] = ratios.map_or([f32::NAN; 2], |own| [own.baf[cell], own.lrr[cell]]);
+            let signed = |value: f32| {
+                (!value.is_nan()).then(|| (value * UNITS as f32 + 0.5_f32.copysign(value)) as i32)
+            };
             Call {
+                ratios: [if written.swapped { 1.0 - baf } else { baf }, lrr].map(signed),
                 copies,
                 alternates: written.alternates(called.genotypes[cell]),
                 values: (values.map(|value| rounded(value, UNITS)), count),
@@ -124,7 +143,7 @@ impl CallRecords {
                 [marker.position_bp, 1],
                 &marker.name,
                 &alleles,
-                [1 + flag.iter().len(), 3, calls.len()],
+                [1 + flag.iter().len(), if ratios.is_some() { 5 } else { 3 }, calls.len()],
             );
             bcf::put_integer(out, BASES_KEY);
             bcf::put_text(out, &bases);
@@ -134,13 +153,22 @@ impl CallRecords {
             }
             let middle = out.len();
             put_binary_calls(&calls, out);
+            if ratios.is_some() {
+                put_binary_ratios(&calls, out);
+            }
             bcf::put_lengths(out, start, middle);
         } else {
             let (Marker { chrom, position_bp, name, .. }, [reference, alternate]) =
                 (marker, alleles);
             let flag = flag.map_or(String::new(), |flag| format!(";{}", flag.1));
             out.extend(format!("{chrom}\t{position_bp}\t{name}\t{reference}\t{alternate}\t.\tPASS\tAB_BASES={bases}{flag}\tGT:CONF:GP").bytes());
-            calls.iter().for_each(|call| put_text_call(call, out));
+            out.extend(if ratios.is_some() { &b":BAF:LRR"[..] } else { b"" });
+            for call in &calls {
+                put_text_call(call, out);
+                if ratios.is_some() {
+                    put_text_ratios(call, out);
+                }
+            }
             out.push(b'\n');
         }
     }
@@ -156,6 +184,28 @@ fn put_text_call(call: &Call, out: &mut Vec<u8>) {
     }
     if call.values().is_empty() {
         out.extend(b":.:.");
+    }
+}
+
+fn put_text_ratios(call: &Call, out: &mut Vec<u8>) {
+    for value in call.ratios {
+        out.extend_from_slice(match value {
+            None => b":.",
+            Some(..0) => b":-",
+            Some(_) => b":",
+        });
+        value.into_iter().for_each(|value| put_number(out, value.unsigned_abs(), UNITS));
+    }
+}
+
+fn put_binary_ratios(calls: &[Call], out: &mut Vec<u8>) {
+    for field in 0..2 {
+        bcf::put_integer(out, BAF_KEY + field);
+        bcf::put_descriptor(out, 1, FLOAT);
+        for call in calls {
+            let bits = call.ratios[field].map(|value| (value as f32 / UNITS as f32).to_bits());
+            out.extend(bits.unwrap_or(FLOAT_MISSING).to_le_bytes());
+        }
     }
 }
 
@@ -203,14 +253,16 @@ impl CallSink for CallRecords {
             .filter(|&chrom| seen.insert(chrom))
             .collect();
         let last_bp = markers.iter().map(|marker| marker.position_bp).max().unwrap_or(0);
-        self.writer.write_header(DEFINITIONS, &setting.assay.samples, &chroms, last_bp)
+        let definitions =
+            [DEFINITIONS, if setting.ratios { RATIO_DEFINITIONS } else { "" }].concat();
+        self.writer.write_header(&definitions, &setting.assay.samples, &chroms, last_bp)
     }
 
     fn write(&mut self, setting: &Setting, parts: &[Called], context: &Context) -> Result<()> {
         if !std::mem::replace(&mut self.warned, true) {
             WrittenAlleles::warn(setting.assay, context);
         }
-        let encoded = context.map_each(parts, |called| self.encode(called, setting.assay))?;
+        let encoded = context.map_each(parts, |called| self.encode(called, setting))?;
         encoded.into_iter().flatten().try_for_each(|part| self.writer.write(part))
     }
 }
