@@ -131,18 +131,47 @@ impl ReportWriter {
 }
 
 /// The separator, and a number of less than 100 with four decimals.
-#[inline]
+#[inline(always)]
 fn put_decimal(value: f32, mark: u8, out: &mut Vec<u8>) {
-    let units = (value.abs().min(99.0) * 1e4 + 0.5) as u32;
-    let [tens, whole, a, b, c, d] =
-        [100_000, 10_000, 1000, 100, 10, 1].map(|place| b'0' + (units / place % 10) as u8);
-    match (value < 0.0 && units > 0, tens) {
-        _ if value.is_nan() => out.extend_from_slice(&[mark, b'N', b'A']),
-        (false, b'0') => out.extend_from_slice(&[mark, whole, b'.', a, b, c, d]),
-        (true, b'0') => out.extend_from_slice(&[mark, b'-', whole, b'.', a, b, c, d]),
-        (false, _) => out.extend_from_slice(&[mark, tens, whole, b'.', a, b, c, d]),
-        (true, _) => out.extend_from_slice(&[mark, b'-', tens, whole, b'.', a, b, c, d]),
+    if value.is_nan() {
+        return out.extend_from_slice(&[mark, b'N', b'A']);
     }
+    let units = (value.abs().min(99.0) * 1e4 + 0.5) as usize;
+    let ([_, _, tens, whole], [a, b, c, d]) = (DIGITS[units / 10_000], DIGITS[units % 10_000]);
+    // Half of all ratios are negative, so a branch on the sign would often be mispredicted.
+    let end = out.len() + 1 + usize::from(value < 0.0 && units > 0);
+    out.extend_from_slice(&[mark, b'-']);
+    out.truncate(end);
+    if tens != b'0' {
+        out.push(tens);
+    }
+    out.extend_from_slice(&[whole, b'.', a, b, c, d]);
+}
+
+/// The four digits of each number below 10,000.
+static DIGITS: [[u8; 4]; 10_000] = {
+    let (mut all, mut number) = ([[b'0'; 4]; 10_000], 0);
+    while number < all.len() {
+        let [high, low] = [(number / 100) as u8, (number % 100) as u8];
+        all[number] = [b'0' + high / 10, b'0' + high % 10, b'0' + low / 10, b'0' + low % 10];
+        number += 1;
+    }
+    all
+};
+
+/// A number of ten-thousandths, without the zeros that would end it.
+#[inline(always)]
+pub(super) fn put_short_decimal(units: u32, out: &mut Vec<u8>) {
+    let units = units.min(999_999) as usize;
+    let ([_, _, tens, whole], [a, b, c, d]) = (DIGITS[units / 10_000], DIGITS[units % 10_000]);
+    if tens != b'0' {
+        out.push(tens);
+    }
+    let zeros = (u32::from_be_bytes([a, b, c, d]) ^ u32::from_be_bytes([b'0'; 4])).trailing_zeros()
+        as usize
+        / 8;
+    out.extend_from_slice(&[whole, b'.', a, b, c, d]);
+    out.truncate(out.len() - zeros - usize::from(zeros == 4));
 }
 
 /// Text as a field, with the separator after it.

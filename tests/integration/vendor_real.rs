@@ -209,20 +209,23 @@ fn baf_and_lrr_follow_those_of_genomestudio() {
     let theirs = text.lines().skip(11).map(|line| line.split(',').collect::<Vec<_>>());
     let theirs: HashMap<_, _> =
         theirs.map(|row| (row[0], [number(row[19]), number(row[20])])).collect();
+    // The vendor's standard on X mixes the sexes, where ours is two copies.
+    let markers = folder.text("markers.tsv");
+    let chroms: HashMap<_, _> = rows(&markers).iter().map(|row| (row[0], row[1])).collect();
     for table in [&batch, &alone] {
         let ours = rows(table);
         let ours = ours.iter().filter(|row| row[1] == "NA06991_1" || row[1].contains("06991@"));
+        let ours = ours.filter(|row| chroms[row[0]].parse::<u8>().is_ok());
         let pairs: Vec<_> =
             ours.map(|row| [[number(row[7]), number(row[8])], theirs[row[0]]]).collect();
         let correlation = |field: usize| {
             let mut moments = hapweave::stats::Moments::default();
-            let known =
-                pairs.iter().filter(|[a, b]| (a[field] + b[field]).is_finite() && b[1] > -2.0);
+            let known = pairs.iter().filter(|[a, b]| (a[field] + b[field]).is_finite());
             known.for_each(|[a, b]| moments.add(a[field].into(), b[field].into()));
-            assert!(moments.count() > 3000.0);
+            assert!(moments.count() > 1990.0);
             moments.correlation().unwrap()
         };
         println!("BAF {:.4}, LRR {:.4}", correlation(0), correlation(1));
-        assert!(correlation(0) > 0.99 && correlation(1) > 0.7);
+        assert!(correlation(0) > 0.99 && correlation(1) > 0.88);
     }
 }

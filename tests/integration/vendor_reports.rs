@@ -5,7 +5,8 @@ use std::{collections::HashMap, fs};
 use hapweave::{
     Context, Params, Registry,
     calling::{self, Batch, Calls},
-    jobs,
+    data::Assay,
+    io, jobs,
 };
 
 use crate::support::{Folder, example, has_program, rows};
@@ -86,13 +87,17 @@ fn every_layout_gives_the_same_calls_within_any_memory() {
         "joined.csv",
         (final_report(&all, 40, 0..7) + &final_report(&all, 40, 7..40)).replace('\t', ","),
     );
+    fs::create_dir(folder.path("apt")).unwrap();
+    fs::rename(folder.path("apt.txt"), folder.path("apt/summary.txt")).unwrap();
+    folder.write("apt/calls.txt", "probeset_id\tsample1.CEL\nsnp1\t2\nsnp2\t-1\n");
+    folder.write("apt/confidences.txt", "probeset_id\tsample1.CEL\nsnp1\t0.001\n");
     fs::create_dir(folder.path("each")).unwrap();
     (0..40)
         .for_each(|n| folder.write(&format!("each/{n:02}.txt"), final_report(&all, 40, n..n + 1)));
     folder.write("each/Sample_Map.txt", "Index\tName\tID\n1\ta\tb\n");
     for inputs in [
         "full.txt",
-        "apt.txt",
+        "apt",
         "one.txt --threads 1",
         "one.txt --threads 5 --set memory_mb=0",
         "joined.csv",
@@ -203,6 +208,20 @@ fn a_fam_file_gives_sexes_and_parents() {
             "{notes}"
         );
     }
+}
+
+#[test]
+fn replicates_and_families_with_the_same_ids_are_told_apart() {
+    let (folder, mut assay) = (Folder::new(), Assay::numbered(1, 4));
+    assay.samples = ["a_1", "a_2", "b_1", "b_2"].map(String::from).into();
+    folder.write("two.fam", "a 1 0 0 1 -9\na 2 1 0 2 -9\nb 1 0 0 2 -9\nb 2 0 1 1 -9\n");
+    io::read_samples(&folder.path("two.fam"), &mut assay, &Context::new()).unwrap();
+    assert_eq!(assay.parents(), [[None; 2], [Some(0), None], [None; 2], [None, Some(2)]]);
+    assert_eq!(assay.subjects(), [0, 1, 2, 3]);
+    folder
+        .write("sheet.csv", "Sample_ID,SentrixBarcode_A,SentrixPosition_A\nx,a,1\ny,a,2\nx,b,1\n");
+    io::read_samples(&folder.path("sheet.csv"), &mut assay, &Context::new()).unwrap();
+    assert!(assay.samples == ["a_1", "y", "b_1", "b_2"] && assay.subjects() == [0, 1, 0, 3]);
 }
 
 fn complement(base: &str) -> &'static str {
@@ -336,6 +355,24 @@ fn a_report_gives_the_known_genotypes_of_its_table() {
         "Name\tChromosome\tSNP\n".to_owned()
             + &(1..=50).map(|n| format!("snp{n}\t1\t[T/C]\n")).collect::<String>(),
     );
+    let codes: HashMap<_, _> = rows(&truth)
+        .iter()
+        .map(|row| ((row[0].to_owned(), row[1].to_owned()), row[2].matches('B').count() as i8))
+        .collect();
+    let across = |cell: &dyn Fn(String) -> String| {
+        (1..=20).map(|n| format!("\t{}", cell(format!("sample{n}")))).collect::<String>()
+    };
+    let calls = (1..=50).map(|n| {
+        format!(
+            "snp{n}{}\n",
+            across(&|sample| codes.get(&(format!("snp{n}"), sample)).unwrap_or(&-1).to_string())
+        )
+    });
+    folder.write(
+        "calls.txt",
+        format!("probeset_id{}\n", across(&|sample| sample + ".CEL")) + &calls.collect::<String>(),
+    );
+    assert!(known("calls.txt") == known("truth.tsv.gz"));
     for (coding, b) in [("AB", "B"), ("Top", "G")] {
         let body: String = rows(&truth)
             .iter()

@@ -209,16 +209,17 @@ impl ReportedGenotypes {
             let mut key = self.key(&marker, &seen);
             if self.coding == Coding::Ab && !has_bases {
                 return Ok(key.map(|key| (["N", "<B>"].map(String::from), key)));
-            } else if key.is_none()
-                && self.coding != Coding::Ab
-                && seen.iter().all(|base| b"ACGT".contains(base))
-            {
-                // The letters themselves are the alleles.
+            } else if self.coding != Coding::Ab && (key.is_none() || marker.forward.is_none()) {
+                // The manifest does not give the strand, so the letters themselves are the alleles.
                 let is_plus = self.coding == Coding::Plus;
-                let pair = match (&seen[..], marker.reference) {
-                    (&[a, b], _) => [a, b],
-                    (&[only], Some(base)) if is_plus && base != only => [base, only],
-                    (&[only], _) if is_plus || !any_strand => {
+                let pair = match (key, &seen[..], marker.reference) {
+                    _ if seen.is_empty() || !seen.iter().all(|base| b"ACGT".contains(base)) => {
+                        return Ok(None);
+                    }
+                    (Some(Key(pair)), ..) => pair,
+                    (_, &[a, b], _) => [a, b],
+                    (_, &[only], Some(base)) if is_plus && base != only => [base, only],
+                    (_, &[only], _) if is_plus || !any_strand => {
                         return Ok(Some((name([only, b'.']), Key([only, 0]))));
                     }
                     _ => return Ok(None),
@@ -245,7 +246,7 @@ impl ReportedGenotypes {
         })?;
         let alleles: Vec<_> = parts.into_iter().flatten().collect();
         context.warn_of(
-            &format!("{}: markers that are indels, have a third allele or are A/T or C/G of unknown strand, which are skipped", path.display()),
+            &format!("{}: markers that are indels, have no calls or a third allele, or are A/T or C/G of unknown strand, which are skipped", path.display()),
             markers.iter().zip(&alleles).filter(|own| own.1.is_none()).map(|own| own.0.name.as_str()),
         );
         Ok(alleles)

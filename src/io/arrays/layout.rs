@@ -99,8 +99,8 @@ pub struct Layout {
     pub described: MarkerColumns,
     pub samples: Samples,
     pub content: Content,
-    /// Whether a row holds one allele, which the end of its name gives.
-    pub allele_rows: bool,
+    /// Whether it is a file of APT, with a column an array.
+    pub is_apt: bool,
 }
 
 /// What a line may be the header of.
@@ -123,9 +123,9 @@ impl Layout {
             }
             _ => wanted,
         };
-        let layout = |marker, samples, content, allele_rows| {
+        let layout = |marker, samples, content, is_apt| {
             let described = described.clone();
-            Ok(Header::Of(Self { marker, described, samples, content, allele_rows }))
+            Ok(Header::Of(Self { marker, described, samples, content, is_apt }))
         };
         if let Some((marker, sample)) = marker.or(named).zip(sample) {
             return match Values::find(&|name| line.column_named(&[name]), wanted) {
@@ -148,7 +148,7 @@ impl Layout {
             let samples = line.fields.iter().enumerate().skip(1).map(|(column, name)| {
                 (without_cel(name).to_owned(), Values { columns: vec![column], form, call: None })
             });
-            return layout(0, Samples::Across(samples.collect()), content, form == Form::Linear);
+            return layout(0, Samples::Across(samples.collect()), content, is_apt);
         }
         let Some(marker) = named.or(marker) else { return Ok(Header::None) };
         let groups = groups(line)?;
@@ -164,6 +164,12 @@ impl Layout {
             _ => bail!("the sample {name} lacks columns that the others have"),
         });
         layout(marker, Samples::Across(samples.collect::<Result<_>>()?), content, false)
+    }
+
+    /// Whether a row holds one allele, which the end of its name gives.
+    #[inline]
+    pub fn has_allele_rows(&self) -> bool {
+        self.is_apt && self.content == Content::TwoChannels
     }
 
     /// Takes the signals as logarithms to base 2.
@@ -262,7 +268,7 @@ impl Values {
     }
 
     /// Adds the values of a row to `out`, unless the row ends before them.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, line: &Line, commas: &mut Commas, out: &mut Vec<f32>) -> Result<bool> {
         if self.columns.iter().any(|&column| column >= line.fields.len()) {
             return Ok(false);

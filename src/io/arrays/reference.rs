@@ -17,6 +17,8 @@ const ON_X: [&str; 4] = ["XY", "PAR", "PAR1", "PAR2"];
 /// Gives each of `markers` the base that a genome has at its position, and the genome's spelling of its
 /// chromosome. It fails if the bases show that the positions are of another build.
 pub fn read_reference(path: &Path, markers: &mut [Marker], context: &Context) -> Result<()> {
+    let unstranded =
+        markers.iter().filter(|own| own.forward.is_none() && own.bases != [None; 2]).count();
     let mut by_chrom = FxHashMap::<_, Vec<_>>::default();
     for marker in markers.iter_mut().filter(|own| own.position_bp > 0 && &*own.chrom != "0") {
         let key = chromosome_key(&marker.chrom);
@@ -57,6 +59,11 @@ pub fn read_reference(path: &Path, markers: &mut [Marker], context: &Context) ->
             "{path}: at {} of {compared} markers it has neither allele, or the chromosome has ended; the manifest is of another genome build",
             wrong.len()
         );
+    }
+    if unstranded > 0 {
+        context.warn(format!(
+            "{path}: markers of unknown strand, which fit any base, so make sure that their positions are of this build: {unstranded}"
+        ));
     }
     context.warn_of(
         &format!("{path}: markers at which it has neither allele, or no base"),

@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     cells::{BOTH_ALLELES, Cell, Cells},
-    layout::{Commas, Content, Header, Layout, Samples, Values, Wanted},
+    layout::{Commas, Content, Header, Layout, Samples, Values, Wanted, without_cel},
     manifest::Chromosomes,
     names::Names,
 };
@@ -43,7 +43,8 @@ const HEADER_KEYS: [&str; 11] = [
 /// APT's signals are in the hundreds, and their logarithms are within this range.
 const LOGARITHMS: std::ops::Range<f64> = 3.0..17.0;
 
-/// The kind of a row of a probe set that is of neither allele A nor B.
+/// The kinds of row of a probe set, besides that of allele A.
+const ALLELE_B: u8 = 0b10;
 const OTHER_ALLELE: u8 = 0b100;
 
 /// What a text file turns out to be.
@@ -86,29 +87,64 @@ pub fn open(path: &Path, wanted: Wanted) -> Result<Opened> {
     while text::read_piece(&mut reader, HEAD_BYTES[0].max(head.len()), &mut head)? && !enough(&head)
     {
     }
-    let text = String::from_utf8_lossy(&head);
-    let (mut has_sections, mut outcome) = (false, Opened::Unknown);
+    let text = text::lossy(&head);
+    let mut outcome = Opened::Unknown;
     // A short report has too few rows to show its separator, so the others are tried too.
     for separator in [text::find_separator(&text), Some('\t'), Some(','), Some(';')] {
-        let (mut found, mut follows_data, mut titles) = (None::<Parser>, false, 0);
-        let (mut logarithms, mut others) = (0, 0);
-        text::split_lines(&text, separator, &mut 0, &mut |line| {
-            if let Some(parser) = &found {
-                for value in (1..line.fields.len())
-                    .filter(|_| parser.layout.allele_rows)
-                    .filter_map(|n| line.real(n))
-                {
-                    *if LOGARITHMS.contains(&value) { &mut logarithms } else { &mut others } += 1;
-                }
-                return Ok(());
-            } else if titles > TITLE_LINES || text::is_comment(line.fields[0]) {
+        let Some(mut parser) = Parser::find(&text, separator, wanted, &mut outcome)? else {
+            continue;
+        };
+        let kind = parser.layout.is_apt.then(|| parser.apt_kind(&text)).transpose()?;
+        let is_logarithmic = match (kind, wanted) {
+            (Some(AptKind::Signals | AptKind::Logarithms), Wanted::Genotypes { .. }) => {
+                return Ok(Opened::LackingReport);
+            }
+            (Some(AptKind::Other), _) | (Some(AptKind::Calls), Wanted::Intensities { .. }) => {
+                return Ok(Opened::OtherTable);
+            }
+            (kind, _) => kind == Some(AptKind::Logarithms),
+        };
+        if is_logarithmic {
+            parser.layout.set_logarithmic();
+        }
+        drop(text);
+        return Ok(Opened::Report(Box::new(Report { reader, head, parser, is_logarithmic })));
+    }
+    if matches!(outcome, Opened::Unknown) && HEADER_KEYS[1..3].iter().any(|key| text.contains(key))
+    {
+        bail!("this Final Report has no data rows, nor the names of its columns; export it again");
+    }
+    Ok(outcome)
+}
+
+/// APT writes several files with the same header, so their first rows must tell them apart.
+#[derive(Clone, Copy, PartialEq)]
+enum AptKind {
+    Signals,
+    Logarithms,
+    Calls,
+    Other,
+}
+
+impl Parser {
+    /// Looks for the header in the start of a file. Failing that, `outcome` says what the file seems to be.
+    fn find(
+        text: &str,
+        separator: Option<char>,
+        wanted: Wanted,
+        outcome: &mut Opened,
+    ) -> Result<Option<Self>> {
+        let (mut found, mut has_sections, mut follows_data, mut titles) = (None, false, false, 0);
+        text::split_lines(text, separator, &mut 0, &mut |line| {
+            if found.is_some() || titles > TITLE_LINES || text::is_comment(line.fields[0]) {
                 return Ok(());
             }
+            let has = |names: &[&str]| line.column_named(names).is_some();
             match Layout::find(&line, wanted, follows_data)? {
                 Header::Of(layout) => {
                     let header = line.fields.iter().map(|&name| name.to_owned()).collect();
                     let is_export = has_sections || matches!(layout.samples, Samples::Across(_));
-                    found = Some(Parser {
+                    found = Some(Self {
                         layout,
                         separator,
                         header,
@@ -118,16 +154,15 @@ pub fn open(path: &Path, wanted: Wanted) -> Result<Opened> {
                 }
                 Header::Lacking
                     if has_sections
-                        || line.column_named(SAMPLE_NAMES).is_none()
-                        || (line.column_named(&["snpname"]).is_some()
-                            && line.column_named(&["genotype", "call"]).is_none()) =>
+                        || !has(SAMPLE_NAMES)
+                        || (has(&["snpname"]) && !has(&["genotype", "call"])) =>
                 {
-                    outcome = Opened::LackingReport;
+                    *outcome = Opened::LackingReport;
                 }
-                _ if matches!(outcome, Opened::Unknown) => {
-                    let names = [MARKER_NAMES, SAMPLE_NAMES, &["name"]].concat();
-                    outcome =
-                        line.column_named(&names).map_or(Opened::Unknown, |_| Opened::OtherTable);
+                _ if matches!(outcome, Opened::Unknown)
+                    && [MARKER_NAMES, SAMPLE_NAMES, &["name"]].into_iter().any(has) =>
+                {
+                    *outcome = Opened::OtherTable;
                 }
                 _ => {}
             }
@@ -135,20 +170,44 @@ pub fn open(path: &Path, wanted: Wanted) -> Result<Opened> {
             (has_sections, titles) = (has_sections || follows_data, titles + 1);
             Ok(())
         })?;
-        if let Some(mut parser) = found {
-            let is_logarithmic = logarithms > 0 && others == 0;
-            if is_logarithmic {
-                parser.layout.set_logarithmic();
+        Ok(found)
+    }
+
+    fn apt_kind(&self, text: &str) -> Result<AptKind> {
+        let (mut rows, mut has_alleles, mut has_fractions) = (0, false, false);
+        let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
+        text::split_lines(text, self.separator, &mut 0, &mut |line| {
+            if line.number > self.header_line && !text::is_comment(line.fields[0]) {
+                (rows, has_alleles) =
+                    (rows + 1, has_alleles || allele_row(line.fields[0]).1 != OTHER_ALLELE);
+                for value in (1..line.fields.len()).filter_map(|column| line.real(column)) {
+                    (least, most) = (least.min(value), most.max(value));
+                    has_fractions |= value.fract() != 0.0;
+                }
             }
-            drop(text);
-            return Ok(Opened::Report(Box::new(Report { reader, head, parser, is_logarithmic })));
-        }
+            Ok(())
+        })?;
+        // A summary may start with more rows of one channel, for copy number, than are looked at.
+        let of_arrays = without_cel(&self.header[1]) != self.header[1];
+        Ok(match has_alleles || rows == 0 || (of_arrays && most > LOGARITHMS.end) {
+            true if LOGARITHMS.contains(&least) && LOGARITHMS.contains(&most) => {
+                AptKind::Logarithms
+            }
+            true => AptKind::Signals,
+            false if has_fractions => AptKind::Other,
+            false => AptKind::Calls,
+        })
     }
-    if matches!(outcome, Opened::Unknown) && HEADER_KEYS[1..3].iter().any(|key| text.contains(key))
-    {
-        bail!("this Final Report has no data rows, nor the names of its columns; export it again");
+}
+
+/// The probe set of a row of an APT summary, and the kind of the row.
+fn allele_row(name: &str) -> (&str, u8) {
+    match name.rsplit_once('-') {
+        Some((set, "A" | "a")) => (set, 0b01),
+        Some((set, "B" | "b")) => (set, ALLELE_B),
+        Some((set, "C" | "D" | "E" | "F")) => (set, OTHER_ALLELE),
+        _ => (name, OTHER_ALLELE),
     }
-    Ok(outcome)
 }
 
 /// The rows of one piece of a file. Names that were new to it are numbered on from the known ones.
@@ -320,7 +379,8 @@ impl Parser {
             if line.number <= skipped
                 || text::is_comment(first)
                 || (line.fields.len() < width && is_any(first, &HEADER_KEYS))
-                || (first == self.header[0] && self.header == line.fields)
+                || (first.as_bytes().first() == self.header[0].as_bytes().first()
+                    && self.header == line.fields)
             {
                 Ok(())
             } else if line.fields.len() > width {
@@ -347,21 +407,18 @@ impl Parser {
         known: &Cells,
         out: &mut Parsed,
     ) -> Result<()> {
-        let Layout { marker, described, samples, allele_rows, .. } = &self.layout;
-        let (name, kind) = match line.text(*marker) {
-            name if !allele_rows => (name, BOTH_ALLELES),
-            name => match name.rsplit_once('-') {
-                Some((set, "A" | "a")) => (set, 0b01),
-                Some((set, "B" | "b")) => (set, 0b10),
-                Some((set, "C" | "D" | "E" | "F")) => (set, OTHER_ALLELE),
-                _ => (name, OTHER_ALLELE),
-            },
-        };
+        let Layout { marker, described, samples, .. } = &self.layout;
+        let (name, allele_rows) = (line.text(*marker), self.layout.has_allele_rows());
+        let (name, kind) = if allele_rows { allele_row(name) } else { (name, BOTH_ALLELES) };
         let details = || described.marker("", line, &mut out.chromosomes);
         let marker = out.markers.number(&known.markers, name, details)?;
         out.allele_rows.extend(allele_rows.then_some((marker, kind)));
-        let cell =
-            Cell { marker, sample: 0, line: line.number as u32, channel: (kind == 0b10).into() };
+        let cell = Cell {
+            marker,
+            sample: 0,
+            line: line.number as u32,
+            channel: (kind == ALLELE_B).into(),
+        };
         let mut add = |sample: u32, values: &Values| -> Result<()> {
             if values.read(line, &mut out.commas, &mut out.values)? {
                 out.cells.push(Cell { sample, ..cell });
@@ -382,7 +439,7 @@ impl Parser {
 
     /// Adds a piece that follows `last_line` to `all`, and returns the number of its lines.
     fn merge(&self, mut parsed: Parsed, last_line: u64, all: &mut Cells) -> Result<u64> {
-        let kind = if self.layout.allele_rows { 0 } else { BOTH_ALLELES };
+        let kind = if self.layout.has_allele_rows() { 0 } else { BOTH_ALLELES };
         let shared =
             |own: Marker| (Marker { chrom: all.chromosomes.named(&own.chrom), ..own }, kind);
         {

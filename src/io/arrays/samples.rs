@@ -58,10 +58,11 @@ impl Columns {
             &["sentrixpositiona", "sentrixposition"],
         ];
         let array = array.map(|names| header.column_named(names));
+        // GenomeStudio's sample map has both, and its reports go by the ID.
+        let others =
+            if array[1].is_some() { &["id", "name"][..] } else { &["name", "id", "celfiles"] };
         Some(Self {
-            name: header
-                .column_named(SAMPLE_NAMES)
-                .or(header.column_named(&["name", "id", "celfiles"]))?,
+            name: header.column_named(SAMPLE_NAMES).or(header.column_named(others))?,
             sex: header.column_named(&["sex", "gender"]),
             ploidy: header.column_named(&["ploidy"]),
             array,
@@ -166,9 +167,19 @@ pub fn read_samples(path: &Path, assay: &mut Assay, context: &Context) -> Result
             assay.sexes[number] =
                 row.sex.transpose().map_err(at_line)?.unwrap_or(assay.sexes[number]);
             let (own, mut given) = (&mut assay.details[number], row.details);
-            if arrays[&row.name] > 1 && !row.name.is_empty() {
+            if given.array.is_none() || row.name.is_empty() {
+                // Where a sample goes by its family's name and its own, so do its parents.
+                let family = assay.samples[number].strip_suffix(&row.name).filter(|start| {
+                    start
+                        .strip_suffix('_')
+                        .is_some_and(|start| Some(start) == given.family.as_deref())
+                });
+                for parent in [&mut given.father, &mut given.mother].into_iter().flatten() {
+                    parent.insert_str(0, family.unwrap_or_default());
+                }
+            } else if arrays[&row.name] > 1 {
                 given.replicate_of.get_or_insert(row.name);
-            } else if given.array.is_some() && !row.name.is_empty() {
+            } else {
                 assay.samples[number] = without_cel(&row.name).to_owned();
                 own.replicate_of = None;
             }

@@ -6,7 +6,6 @@ use super::{
     VariantWriter, WriteOptions,
     bcf_write::{self as bcf, FLOAT, FLOAT_END_OF_VECTOR, FLOAT_MISSING, INT8},
     fields::rounded,
-    vcf_write::put_number,
     writer::Part,
 };
 use crate::{
@@ -14,7 +13,7 @@ use crate::{
     calling::{CallSink, Called, Ratios, Setting},
     data::Marker,
     error::bail,
-    io::calls::WrittenAlleles,
+    io::calls::{WrittenAlleles, put_short_decimal},
     prediction::PredictionSink,
 };
 
@@ -180,7 +179,7 @@ fn put_text_call(call: &Call, out: &mut Vec<u8>) {
     }
     for (&value, mark) in call.values().iter().zip(*b"::,,") {
         out.push(mark);
-        put_number(out, value, UNITS);
+        put_short_decimal(value, out);
     }
     if call.values().is_empty() {
         out.extend(b":.:.");
@@ -194,7 +193,7 @@ fn put_text_ratios(call: &Call, out: &mut Vec<u8>) {
             Some(..0) => b":-",
             Some(_) => b":",
         });
-        value.into_iter().for_each(|value| put_number(out, value.unsigned_abs(), UNITS));
+        value.into_iter().for_each(|value| put_short_decimal(value.unsigned_abs(), out));
     }
 }
 
