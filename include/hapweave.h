@@ -2,27 +2,43 @@
  * hapweave: fit haplotype models, choose tag SNPs, call and impute genotypes, and rank coding changes.
  * MIT OR Apache-2.0.
  *
- *     hpw_model *model;
- *     hpw_result *tags;
- *     hpw_error *error;
- *     if (hpw_model_open("panel.vcf.gz", NULL, NULL, NULL, &model, &error) != HPW_OK ||
- *         hpw_tag(model, "{\"count\": 100}", NULL, &tags, &error) != HPW_OK) {
+ *     hpw_item panel[] = {{"panel", HPW_PATH, "panel.vcf.gz"}, {NULL, 0, NULL}};
+ *     hpw_model *model = NULL;
+ *     hpw_result *result = NULL;
+ *     hpw_error *error = NULL;
+ *     if (hpw_model_fit(panel, NULL, NULL, &model, &error) == HPW_OK &&
+ *         hpw_tag(model, NULL, "{\"count\": 100}", NULL, &result, &error) == HPW_OK) {
+ *         const hpw_table *tags = hpw_result_table(result, "tags");
+ *         const char *const *ids = hpw_table_column(tags, "id", HPW_TEXT);
+ *         printf("the best of %zu tags is %s\n", tags->rows, ids[0]);
+ *     } else {
  *         fprintf(stderr, "%s\n", hpw_error_message(error));
- *         hpw_error_free(error);
  *     }
+ *     hpw_error_free(error);
+ *     hpw_result_free(result);
+ *     hpw_model_free(model);
  *
- * These rules hold for every function, unless it says otherwise.
+ * Every job
  *
- * Status     A call returns HPW_OK or an error status. `error` may be NULL; otherwise it receives
- *            NULL or an error that the caller frees. After a failure, output handles are NULL.
- * Null       A pointer may be NULL only where that is stated. Any other gives HPW_ERROR_USAGE.
- *            `params` and `context` may always be NULL, which means the defaults.
- * Ownership  Inputs are borrowed for the call. A handle that a call writes is the caller's, to pass
- *            once to its _free function, which accepts NULL. No handle depends on another.
- * Threads    Handles are immutable. Any number of threads may use one at once, until it is freed.
- *            Callbacks run on the calling thread and must return normally.
- * Text       Strings are NUL-terminated UTF-8. `params` is a JSON object, whose keys hpw_methods
- *            lists; an unknown key is an error.
+ * Items      `items` lists the job's data and where its outputs go, and ends at a NULL name. An item has
+ *            the name of the command line's flag, with _ for -; PATH, TABLE and so on are its kinds.
+ *            An unknown name is an error. An "output" is in the result unless an item sends it
+ *            elsewhere. One that comes "on request" needs an item: HPW_MEMORY for the result, or a PATH.
+ * Params     `params` is a JSON object, whose keys hpw_methods lists. An unknown key is an error.
+ * Ownership  Arguments are borrowed for the call, and matrices are read where they lie. The caller
+ *            owns `*out`, and passes it once to its _free function. No handle depends on another.
+ * NULL       `items`, `params` and `context` may be NULL for none or the defaults, and `out` if the
+ *            result is not wanted. Any other NULL that is not said to be allowed is HPW_ERROR_USAGE.
+ * Failure    `*out` is NULL, the arguments stay valid, and no file is left half written or replaced.
+ *
+ * Every function
+ *
+ * Errors     One that can fail returns a status. `error` may be NULL; otherwise it receives NULL, or
+ *            an error that the caller frees.
+ * Threads    Handles are immutable, so any number of threads may use one at once. Callbacks run on the
+ *            calling thread, and must return normally. No thread outlives a call, so a process may
+ *            fork between calls and use its handles in the child.
+ * Text       Strings, paths included, are NUL-terminated UTF-8.
  * Structs    Zero a struct that has `struct_size`, then set that to its sizeof. Later versions add
  *            fields only at the end, and zero always means the default; in `struct_size` it
  *            means the fields of ABI version 1.
@@ -37,14 +53,9 @@
 #include <stdint.h>
 
 /**
- * The version of the ABI that this header describes. It grows when functions or fields are added.
+ * The version of the ABI that this header describes. It rises when anything is added.
  */
 #define HPW_ABI_VERSION 1
-
-/**
- * The single-base changes of some coding sequences, and which of them were observed.
- */
-typedef struct hpw_changes hpw_changes;
 
 /**
  * The description of a failure.
@@ -52,34 +63,19 @@ typedef struct hpw_changes hpw_changes;
 typedef struct hpw_error hpw_error;
 
 /**
- * Samples with their calls: a panel to fit, targets to predict, or the truth.
- */
-typedef struct hpw_genotypes hpw_genotypes;
-
-/**
- * A genetic map.
- */
-typedef struct hpw_map hpw_map;
-
-/**
  * A panel with its haplotype model.
  */
 typedef struct hpw_model hpw_model;
 
 /**
- * What a job returns: tables and matrices by name. The job's function lists them.
+ * The methods of some plugins, beside the built-in ones.
+ */
+typedef struct hpw_plugins hpw_plugins;
+
+/**
+ * What a job returns: tables, matrices and bytes by name.
  */
 typedef struct hpw_result hpw_result;
-
-/**
- * Changes ranked by posterior.
- */
-typedef struct hpw_scores hpw_scores;
-
-/**
- * Named, typed columns of one length. A table belongs to its result, and lives as long.
- */
-typedef struct hpw_table hpw_table;
 
 /**
  * The outcome of a call. Numbers are never reused.
@@ -87,9 +83,110 @@ typedef struct hpw_table hpw_table;
 typedef int32_t hpw_status;
 
 /**
+ * What the value of an item points to.
+ */
+typedef int32_t hpw_kind;
+
+/**
+ * An input of a job, a place for an output, or a part of a result. A list of items ends at one
+ * whose name is NULL. This struct never grows.
+ */
+typedef struct hpw_item {
+  /**
+   * One of the names that the job lists.
+   */
+  const char *name;
+  /**
+   * The type of the value.
+   */
+  hpw_kind kind;
+  /**
+   * The value.
+   */
+  const void *value;
+} hpw_item;
+
+/**
+ * The surroundings of a call. Each callback may be NULL, and gets `user_data` first.
+ * Its strings are valid until it returns.
+ */
+typedef struct hpw_context {
+  /**
+   * `sizeof(hpw_context)`.
+   */
+  size_t struct_size;
+  /**
+   * The number of threads, the caller's included; 0 means all cores. Results do not depend on it.
+   */
+  size_t threads;
+  /**
+   * The seed of all random choices.
+   */
+  uint64_t seed;
+  /**
+   * Passed to the callbacks as it is.
+   */
+  void *user_data;
+  /**
+   * Hears that `done` of `total` units of a stage are finished. `total` is 0 when it is not known.
+   */
+  void (*progress)(void *user_data, const char *stage, uint64_t done, uint64_t total);
+  /**
+   * Hears of something that was skipped or changed.
+   */
+  void (*warning)(void *user_data, const char *message);
+  /**
+   * Returns nonzero to stop the call with `HPW_ERROR_CANCELLED`. It is asked many times a second.
+   */
+  int (*cancelled)(void *user_data);
+  /**
+   * Plugins whose methods the call may use; NULL for the built-in ones alone.
+   */
+  const struct hpw_plugins *plugins;
+} hpw_context;
+
+/**
  * The type of the values of a matrix or column.
  */
 typedef int32_t hpw_type;
+
+/**
+ * One column of a table. This struct never grows.
+ */
+typedef struct hpw_column {
+  /**
+   * The name.
+   */
+  const char *name;
+  /**
+   * In a result, `HPW_INT64`, `HPW_DOUBLE` or `HPW_TEXT`. An input may also have `HPW_INT32` or
+   * `HPW_FLOAT`, and numbers where text is wanted.
+   */
+  hpw_type element_type;
+  /**
+   * An array with a value for each row.
+   */
+  const void *data;
+} hpw_column;
+
+/**
+ * Named columns of one length. A job ignores columns that it does not know, and later versions may
+ * add columns to a result. This struct never grows.
+ */
+typedef struct hpw_table {
+  /**
+   * The number of rows.
+   */
+  size_t rows;
+  /**
+   * The number of columns.
+   */
+  size_t column_count;
+  /**
+   * The columns.
+   */
+  const struct hpw_column *columns;
+} hpw_table;
 
 /**
  * A view of numbers: the value in row `r` and column `c` is
@@ -123,8 +220,49 @@ typedef struct hpw_matrix {
 } hpw_matrix;
 
 /**
- * The intensities of a batch of arrays. Each array has an entry for every marker, or for every
- * sample, and may be NULL.
+ * The contents of a model or cluster file. This struct never grows.
+ */
+typedef struct hpw_bytes {
+  /**
+   * The first byte.
+   */
+  const void *data;
+  /**
+   * The number of bytes.
+   */
+  size_t size;
+} hpw_bytes;
+
+/**
+ * Samples with their calls: a panel, targets or the truth. One matrix is given, and the other is NULL.
+ */
+typedef struct hpw_genotypes {
+  /**
+   * `sizeof(hpw_genotypes)`.
+   */
+  size_t struct_size;
+  /**
+   * A row for each of the matrix's, in any order: chrom, pos (counted from 1), and optionally id,
+   * ref and alt. Commas part the ALT alleles of one site. Sites without alleles match only others
+   * without them.
+   */
+  const struct hpw_table *sites;
+  /**
+   * The column sample, with the names; NULL to number them.
+   */
+  const struct hpw_table *samples;
+  /**
+   * Phased allele numbers, where 0 is REF, with a row a site and two adjacent columns a sample.
+   */
+  const struct hpw_matrix *haplotypes;
+  /**
+   * Unphased counts of the ALT allele, 0, 1 or 2, with a row a site and a column a sample.
+   */
+  const struct hpw_matrix *counts;
+} hpw_genotypes;
+
+/**
+ * The signals of a batch of arrays. One of `channels` and `read` is given, and the other is NULL.
  */
 typedef struct hpw_intensities {
   /**
@@ -132,26 +270,18 @@ typedef struct hpw_intensities {
    */
   size_t struct_size;
   /**
-   * The number of markers.
-   */
-  size_t marker_count;
-  /**
-   * The number of samples.
-   */
-  size_t sample_count;
-  /**
    * 2, which 0 also means, for alleles A and B; or 4 if the two other bases follow.
    */
   size_t channel_count;
   /**
-   * A matrix for each channel, of `HPW_FLOAT`, `HPW_DOUBLE` or `HPW_INT32`, all of one type, with a
-   * row a marker and a column a sample. NULL if `read` is given.
+   * A matrix for each channel, with a row a marker and a column a sample. All are of `HPW_FLOAT`, of
+   * `HPW_DOUBLE` or of `HPW_INT32`.
    */
   const struct hpw_matrix *channels;
   /**
    * Sets `channels[0]` to `channels[channel_count - 1]` to such matrices of the `count` markers from
-   * `first`, and returns 0, or anything else to fail the call. They must stay valid until it is next
-   * called or `hpw_call` returns. Markers are asked for in any order, and some twice.
+   * `first`, and returns 0, or anything else to fail the job with `HPW_ERROR_IO`. They must stay valid
+   * until it is next called or the job returns. Markers are asked for in any order, and some twice.
    */
   int (*read)(void *user_data, size_t first, size_t count, struct hpw_matrix *channels);
   /**
@@ -159,210 +289,29 @@ typedef struct hpw_intensities {
    */
   void *user_data;
   /**
-   * The names of the markers; without them they are snp1, snp2, ….
+   * The number of markers that `read` has.
    */
-  const char *const *marker;
+  size_t marker_count;
   /**
-   * Their chromosomes; without them they are autosomal.
+   * The number of samples that `read` has.
    */
-  const char *const *chrom;
-  /**
-   * Their positions, counted from 1; 0 or less is unknown.
-   */
-  const int32_t *position_bp;
-  /**
-   * The base of each allele A. Anything but A, C, G or T is unknown.
-   */
-  const char *const *allele_a;
-  /**
-   * The base of each allele B.
-   */
-  const char *const *allele_b;
-  /**
-   * The strand of the genome that those bases are on: "+" or "-". Anything else is unknown.
-   */
-  const char *const *strand;
-  /**
-   * The base of the reference genome, on its forward strand.
-   */
-  const char *const *ref;
-  /**
-   * The names of the samples; without them they are sample1, sample2, ….
-   */
-  const char *const *sample;
-  /**
-   * Their sexes: 1 is male, 2 is female, and 0 or less is to be inferred.
-   */
-  const int32_t *sex;
-  /**
-   * Genotypes that anchor the clusters: copies of B, or missing, with a row a marker.
-   */
-  const struct hpw_matrix *known;
+  size_t sample_count;
 } hpw_intensities;
 
 /**
- * The files of `hpw_call`, as the command line's `call` names them, and its way out for blocks. Each
- * pointer may be NULL. A table that is read overrides what `hpw_intensities` gives.
+ * A way out for a result that need not fit in memory. This struct never grows.
  */
-typedef struct hpw_call_io {
+typedef struct hpw_writer {
   /**
-   * `sizeof(hpw_call_io)`.
-   */
-  size_t struct_size;
-  /**
-   * Read: the long table of intensities, in place of an `hpw_intensities`.
-   */
-  const char *intensities;
-  /**
-   * Read: the table of markers.
-   */
-  const char *markers;
-  /**
-   * Read: the table of samples.
-   */
-  const char *samples;
-  /**
-   * Read: the table of known genotypes.
-   */
-  const char *known;
-  /**
-   * Read: saved clusters to apply.
-   */
-  const char *clusters;
-  /**
-   * Written: the calls, as .vcf, .vcf.gz, .bcf, .bed or else a table.
-   */
-  const char *output;
-  /**
-   * Written: the clusters, to apply later.
-   */
-  const char *save_clusters;
-  /**
-   * Written: the table "markers".
-   */
-  const char *marker_report;
-  /**
-   * Written: the table "samples".
-   */
-  const char *sample_report;
-  /**
-   * Written: the table "clusters".
-   */
-  const char *cluster_report;
-  /**
-   * The names of `plot_count` markers, each to be drawn as NAME.svg.
-   */
-  const char *const *plot;
-  /**
-   * The number of markers to draw.
-   */
-  size_t plot_count;
-  /**
-   * The folder of the plots; NULL is the working folder.
-   */
-  const char *plot_folder;
-  /**
-   * Takes the calls of each block in turn, and returns 0, or anything else to fail the call. The
-   * block has the matrices and the tables "markers" and "clusters". It is lent until the return.
+   * Takes each block in turn, and returns 0, or anything else to fail the job with `HPW_ERROR_IO`.
+   * The block is lent until it returns.
    */
   int (*write)(void *user_data, const struct hpw_result *block);
   /**
    * Passed to `write` as it is.
    */
   void *user_data;
-} hpw_call_io;
-
-/**
- * The surroundings of a call. Each callback may be NULL, and gets `user_data` first.
- * Its strings are valid until it returns.
- */
-typedef struct hpw_context {
-  /**
-   * `sizeof(hpw_context)`.
-   */
-  size_t struct_size;
-  /**
-   * The number of threads, the caller's included; 0 means all cores. Results do not depend on it.
-   */
-  size_t threads;
-  /**
-   * The seed of all random choices.
-   */
-  uint64_t seed;
-  /**
-   * Passed to the callbacks as it is.
-   */
-  void *user_data;
-  /**
-   * Hears that `done` of `total` units of a stage are finished. `total` is 0 when it is not known.
-   */
-  void (*progress)(void *user_data, const char *stage, uint64_t done, uint64_t total);
-  /**
-   * Hears of something that was skipped or changed.
-   */
-  void (*warning)(void *user_data, const char *message);
-  /**
-   * Returns nonzero to stop the call with `HPW_ERROR_CANCELLED`.
-   */
-  int (*cancelled)(void *user_data);
-} hpw_context;
-
-/**
- * Sites as parallel arrays of `count` entries, sorted by position within each chromosome.
- */
-typedef struct hpw_sites {
-  /**
-   * `sizeof(hpw_sites)`.
-   */
-  size_t struct_size;
-  /**
-   * The number of sites.
-   */
-  size_t count;
-  /**
-   * The chromosomes.
-   */
-  const char *const *chrom;
-  /**
-   * The positions, counted from 1.
-   */
-  const int32_t *position_bp;
-  /**
-   * The names; may be NULL.
-   */
-  const char *const *id;
-  /**
-   * The REF alleles. If this and `alt` are NULL, the alleles are N and <ALT>, and the sites match
-   * only others that were given without alleles.
-   */
-  const char *const *ref;
-  /**
-   * The ALT alleles, with commas between those of one site.
-   */
-  const char *const *alt;
-} hpw_sites;
-
-/**
- * One column of a table, valid as long as the table. This struct never grows.
- */
-typedef struct hpw_column {
-  /**
-   * The name.
-   */
-  const char *name;
-  /**
-   * `HPW_INT64`, `HPW_DOUBLE` or `HPW_TEXT`.
-   */
-  hpw_type element_type;
-  /**
-   * The number of values.
-   */
-  size_t rows;
-  /**
-   * An array of that type.
-   */
-  const void *data;
-} hpw_column;
+} hpw_writer;
 
 /**
  * The call succeeded.
@@ -380,7 +329,7 @@ typedef struct hpw_column {
 #define HPW_ERROR_INPUT 2
 
 /**
- * A file could not be read or written.
+ * A file could not be read or written, or a callback that reads or writes failed.
  */
 #define HPW_ERROR_IO 3
 
@@ -400,22 +349,67 @@ typedef struct hpw_column {
 #define HPW_ERROR_INTERNAL 6
 
 /**
- * `int8_t`. In an input, a negative value is missing.
+ * A plugin could not be loaded, is needed but not loaded, or broke its contract.
+ */
+#define HPW_ERROR_PLUGIN 7
+
+/**
+ * A string that names a file. "-" is standard input or output.
+ */
+#define HPW_PATH 1
+
+/**
+ * An `hpw_table`.
+ */
+#define HPW_TABLE 2
+
+/**
+ * An `hpw_matrix`.
+ */
+#define HPW_MATRIX 3
+
+/**
+ * An `hpw_bytes`.
+ */
+#define HPW_BYTES 4
+
+/**
+ * An `hpw_genotypes`.
+ */
+#define HPW_GENOTYPES 5
+
+/**
+ * An `hpw_intensities`.
+ */
+#define HPW_INTENSITIES 6
+
+/**
+ * An `hpw_writer`, which takes an output block by block.
+ */
+#define HPW_WRITER 7
+
+/**
+ * Nothing, and the value is NULL: the output goes into the result.
+ */
+#define HPW_MEMORY 8
+
+/**
+ * `int8_t`; matrices only. A negative genotype is missing.
  */
 #define HPW_INT8 1
 
 /**
- * `uint8_t`. In an input, 255 is missing.
+ * `uint8_t`; matrices only. A genotype of 255 is missing.
  */
 #define HPW_UINT8 2
 
 /**
- * `int32_t`. In an input, a negative value is missing, as R's `NA` is.
+ * `int32_t`. `INT32_MIN`, which is R's `NA`, is missing, and so is any negative genotype.
  */
 #define HPW_INT32 3
 
 /**
- * `int64_t`; columns only.
+ * `int64_t`; columns only. `INT64_MIN` is missing.
  */
 #define HPW_INT64 4
 
@@ -430,412 +424,414 @@ typedef struct hpw_column {
 #define HPW_DOUBLE 6
 
 /**
- * `const char *`; columns only.
+ * `const char *`; columns only. NULL is missing.
  */
 #define HPW_TEXT 7
+
+/**
+ * `uint8_t` that is a genotype plus 1, or 0 if it is missing, as snpStats has them; matrices only.
+ */
+#define HPW_UINT8_FROM_1 8
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
 /**
- * The ABI version of the loaded library, which is at least that of any header it can serve.
+ * The ABI version of the loaded library, which serves any header up to that version.
+ *
+ * It cannot fail. Threads: any.
  */
 uint32_t hpw_abi_version(void);
 
 /**
- * The release of the loaded library, such as "0.1.0". The string lives as long as the library.
+ * The release of the loaded library, such as "0.1.0".
+ *
+ * The string is the library's, and is never NULL. Threads: any.
  */
 const char *hpw_version(void);
 
 /**
- * Calls genotypes. `params` may name the "caller" and set its parameters. The intensities come from
- * `intensities` or from `io->intensities`, and the other is NULL; `io` may be NULL. No file appears
- * unless every marker is called.
+ * Calls genotypes. `params` may name the "caller" and set its parameters.
  *
- * The result has the tables "summary" (markers, unsaved_markers, samples, genotypes, missing, called)
- * and "samples" (sample, status, call_rate, heterozygosity, confidence, given_sex, inferred_sex,
- * sex_conflict). Unless `io->output` or `io->write` takes the calls, it also has the tables "markers"
- * (snp, chrom, pos, allele_a, allele_b, call_rate, b_frequency, hwe_p, confidence, aa, ab, bb, a, b, nc)
- * and "clusters" (snp, genotype, weight, x, y, var_x, cov_xy, var_y), and `HPW_FLOAT` matrices with a
- * row for each of "markers" and a column a sample: "genotypes" (copies of B, 0 or 2 if haploid, NaN for
- * no call), "confidence", and "p_aa", "p_ab" and "p_bb" (NaN where there is no signal). Markers come
- * in their own order, or by position if the output is VCF, BCF or PLINK.
+ * In: "intensities", either INTENSITIES or any number of PATHs. Optionally:
+ *
+ * - "manifest" and "reference", the PATHs of the vendor's manifest and of the genome's FASTA
+ * - "markers", a PATH, or a TABLE with a row for each marker of INTENSITIES and any of the columns snp,
+ *   chrom, pos, allele_a, allele_b, strand ("+" or "-", of the genome) and ref
+ * - "samples", likewise, with any of sample, sex (M, F, 1 or 2; otherwise it is inferred), family, father,
+ *   mother, population, batch and replicate_of
+ * - "known", a PATH, or a MATRIX of copies of B beside INTENSITIES, which anchor the clusters
+ * - "clusters", the PATH or BYTES of saved clusters to apply
+ * - "plot", a TABLE whose column snp names markers to draw as SVG into the PATH "plot_folder"
+ *
+ * Out: the tables "summary" (markers, unsaved_markers, samples, genotypes, missing, called) and
+ * "sample_report" (sample, status, call_rate, heterozygosity, confidence, given_sex, inferred_sex,
+ * sex_conflict). "output" is one or more of a PATH (.vcf, .vcf.gz, .bcf, .bed or a table), a WRITER and
+ * the result. The last two get:
+ *
+ * - the table "marker_report": snp, chrom, pos, allele_a, allele_b, call_rate, b_frequency, hwe_p,
+ *   confidence, aa, ab, bb, a, b, nc; in the markers' own order, or by position beside a VCF, BCF or .bed
+ * - with a row for each of those and a column a sample, the `HPW_INT8` matrix "genotypes" (copies of B; 0
+ *   or 2 if haploid; -1 for no call), and the `HPW_FLOAT` matrices "confidence", "p_aa", "p_ab" and "p_bb"
+ * - on request, the table "cluster_report": snp, genotype, weight, x, y, var_x, cov_xy, var_y
+ *
+ * Each report may also go to a PATH. On request, "save_clusters" is a PATH or the bytes "clusters".
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
-hpw_status hpw_call(const struct hpw_intensities *intensities,
-                    const struct hpw_call_io *io,
+hpw_status hpw_call(const struct hpw_item *items,
                     const char *params,
                     const struct hpw_context *context,
                     struct hpw_result **out,
                     struct hpw_error **error);
 
 /**
- * Simulates intensities from the seed of `context`, with the parameters of "simulate-intensities".
+ * Simulates intensities with known genotypes.
  *
- * The result has the tables "markers" (snp, chrom, pos, allele_a, allele_b) and "samples" (sample, sex),
- * and `HPW_FLOAT` matrices with a row a marker: "genotypes" (the truth, coded as by `hpw_call`), "a" and
- * "b", and with four channels "b1" and "b2".
+ * Out: "output", the PATH of a folder; or the tables "markers" (snp, chrom, pos, allele_a, allele_b) and
+ * "samples" (sample, sex), and with a row a marker the `HPW_INT8` matrix "genotypes", coded as by
+ * `hpw_call`, and the `HPW_FLOAT` matrices "a" and "b", and with four channels "b1" and "b2".
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
-hpw_status hpw_simulate_intensities(const char *params,
+hpw_status hpw_simulate_intensities(const struct hpw_item *items,
+                                    const char *params,
                                     const struct hpw_context *context,
                                     struct hpw_result **out,
                                     struct hpw_error **error);
 
 /**
- * Reads a VCF, BCF, IMPUTE, SHAPEIT, HapMap, PLINK or Haploview file, plain or compressed.
- */
-hpw_status hpw_genotypes_read(const char *path,
-                              const struct hpw_context *context,
-                              struct hpw_genotypes **out,
-                              struct hpw_error **error);
-
-/**
- * Packs a matrix with one row a site.
+ * The message of an error, which names the place, the cause and what to do.
  *
- * If `phased` is nonzero, each sample has two adjacent columns of allele numbers, where 0 is REF.
- * Otherwise it has one column that counts the ALT allele: 0, 1 or 2. `samples` has a name for each
- * sample, or is NULL to number them.
- */
-hpw_status hpw_genotypes_from_matrix(const struct hpw_sites *sites,
-                                     const char *const *samples,
-                                     const struct hpw_matrix *values,
-                                     int phased,
-                                     const struct hpw_context *context,
-                                     struct hpw_genotypes **out,
-                                     struct hpw_error **error);
-
-/**
- * Frees genotypes.
- */
-void hpw_genotypes_free(struct hpw_genotypes *genotypes);
-
-/**
- * Reads a genetic map in the layout of PLINK, HapMap, IMPUTE, SHAPEIT, Eagle or Minimac.
- */
-hpw_status hpw_map_read(const char *path,
-                        const struct hpw_context *context,
-                        struct hpw_map **out,
-                        struct hpw_error **error);
-
-/**
- * Makes a map of `count` points, in order within each chromosome. `chrom` may be NULL in a map of
- * one chromosome.
- */
-hpw_status hpw_map_from_arrays(size_t count,
-                               const char *const *chrom,
-                               const int32_t *position_bp,
-                               const double *position_cm,
-                               struct hpw_map **out,
-                               struct hpw_error **error);
-
-/**
- * Frees a map.
- */
-void hpw_map_free(struct hpw_map *map);
-
-/**
- * The message of an error, valid until the error is freed. NULL gives an empty string.
+ * The string is the error's, and lives as long. NULL gives an empty string. Threads: any.
  */
 const char *hpw_error_message(const struct hpw_error *error);
 
 /**
  * Frees an error.
+ *
+ * It accepts NULL, and cannot fail. Threads: any, once no other uses the handle.
  */
 void hpw_error_free(struct hpw_error *error);
 
 /**
- * Fits a model to phased genotypes without missing calls. `map` may be NULL for physical distance.
- * `params` may name the "model" and set its parameters.
+ * Reads genotypes into a matrix.
+ *
+ * In: "genotypes", a PATH in any format that a panel or targets may have.
+ *
+ * Out: the tables "sites" (chrom, pos, id, ref, alt; a row for each ALT allele), "samples" (sample) and
+ * "summary" (phased, which is 1 if every call is), and the `HPW_INT8` matrix "haplotypes", laid out as in
+ * `hpw_genotypes`. -1 marks a missing allele, and the second column of a haploid call.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
-hpw_status hpw_model_fit(const struct hpw_genotypes *panel,
-                         const struct hpw_map *map,
-                         const char *params,
-                         const struct hpw_context *context,
-                         struct hpw_model **out,
-                         struct hpw_error **error);
+hpw_status hpw_read_genotypes(const struct hpw_item *items,
+                              const char *params,
+                              const struct hpw_context *context,
+                              struct hpw_result **out,
+                              struct hpw_error **error);
 
 /**
- * Opens a saved model, or reads a file of phased haplotypes as a model that is fitted when a job first
- * needs it, with this call's seed. `map` and `params` are as in `hpw_model_fit`; if they differ from a
- * saved model's, it is fitted again. A saved model is read as it is used, so its file must not be
- * changed in place while the handle lives.
+ * Compares the "models" that `params` names, or all, on the panel and map of `model`.
+ *
+ * Out: "output", the table "code_lengths", shortest first: model, bits, bits_se, excess, excess_se, pac_bits.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
-hpw_status hpw_model_open(const char *path,
-                          const struct hpw_map *map,
-                          const char *params,
-                          const struct hpw_context *context,
-                          struct hpw_model **out,
-                          struct hpw_error **error);
+hpw_status hpw_compare(const struct hpw_model *model,
+                       const struct hpw_item *items,
+                       const char *params,
+                       const struct hpw_context *context,
+                       struct hpw_result **out,
+                       struct hpw_error **error);
 
 /**
- * Saves a model with its panel. A failure leaves any earlier file as it was.
- */
-hpw_status hpw_model_save(const struct hpw_model *model,
-                          const char *path,
-                          const struct hpw_context *context,
-                          struct hpw_error **error);
-
-/**
- * Frees a model.
- */
-void hpw_model_free(struct hpw_model *model);
-
-/**
- * Gives a copying model's recombination rates, in the table "rates": chrom, start, end, switches, rho_per_kb.
- */
-hpw_status hpw_model_rates(const struct hpw_model *model,
-                           const struct hpw_context *context,
-                           struct hpw_result **out,
-                           struct hpw_error **error);
-
-/**
- * Gives the natural logarithm of the probability of each haplotype of the phased `targets`, in the
- * table "likelihoods": sample, haplotype, sites, log_likelihood.
+ * Gives the natural logarithm of the probability of each haplotype.
+ *
+ * In: "targets", a PATH or GENOTYPES, phased.
+ *
+ * Out: "output", the table "likelihoods": sample, haplotype, sites, log_likelihood.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
 hpw_status hpw_likelihood(const struct hpw_model *model,
-                          const struct hpw_genotypes *targets,
+                          const struct hpw_item *items,
+                          const char *params,
                           const struct hpw_context *context,
                           struct hpw_result **out,
                           struct hpw_error **error);
 
 /**
- * Draws the "count" of haplotypes that `params` gives, into the table "haplotypes": chrom, pos, id,
- * ref, alt, then h1, h2 and so on, of 0 and 1.
+ * Draws the "count" of haplotypes that `params` gives.
+ *
+ * Out: "output", a PATH for a table with a column a haplotype; or the table "sites" (chrom, pos, id, ref,
+ * alt) and the `HPW_INT8` matrix "haplotypes", of 0 and 1, with a row a site.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
 hpw_status hpw_sample(const struct hpw_model *model,
+                      const struct hpw_item *items,
                       const char *params,
                       const struct hpw_context *context,
                       struct hpw_result **out,
                       struct hpw_error **error);
 
 /**
- * Compares the "models" that `params` names, or all, on the panel and map of `model`. The result has
- * the table "code_lengths", shortest first: model, bits, bits_se, excess, excess_se, pac_bits.
- */
-hpw_status hpw_compare(const struct hpw_model *model,
-                       const char *params,
-                       const struct hpw_context *context,
-                       struct hpw_result **out,
-                       struct hpw_error **error);
-
-/**
- * Ranks tag SNPs. `params` gives the "count", and may name the "method" and set its parameters.
+ * Opens a saved model, or takes a panel whose model is fitted when a job first needs it, with this call's
+ * seed. `params` may name the "model" and set its parameters.
  *
- * The result has the table "tags": rank, chrom, pos, id, ref, alt, maf, gain; and "bins", which ldselect
- * fills: rank, chrom, pos, id, ref, alt, role, r2.
- */
-hpw_status hpw_tag(const struct hpw_model *model,
-                   const char *params,
-                   const struct hpw_context *context,
-                   struct hpw_result **out,
-                   struct hpw_error **error);
-
-/**
- * Predicts the panel's sites in `targets`, into memory if `path` is NULL and otherwise into a .vcf,
- * .vcf.gz or .bcf file. A failure leaves any earlier file as it was.
+ * In: "panel", which is a PATH of haplotypes or of a saved model, GENOTYPES, or the BYTES of a saved model;
+ * and optionally "map", a PATH or a TABLE of pos, cm and, unless there is one chromosome, chrom.
  *
- * The result has the tables "summary" (class, sites, meaning) and "target_sites" (chrom, pos, id, ref,
- * alt, class), which say how the targets matched the panel. In memory it also has the tables "sites"
- * (chrom, pos, id, ref, alt, origin, af, r2) and "samples" (sample), and the `HPW_FLOAT` matrix
- * "haplotype_dosages": the probability of ALT, with a row for each of "sites" and two adjacent columns
- * a sample. NaN marks the second column of a haploid sample, and a missing call at a site that
- * the panel lacks.
- */
-hpw_status hpw_predict(const struct hpw_model *model,
-                       const struct hpw_genotypes *targets,
-                       const char *path,
-                       const char *params,
-                       const struct hpw_context *context,
-                       struct hpw_result **out,
-                       struct hpw_error **error);
-
-/**
- * Reads a list of tags, such as the command line's `tag` writes. The result has the table "tags",
- * whose one column, tag, can be passed to `hpw_evaluate`.
- */
-hpw_status hpw_tags_read(const char *path, struct hpw_result **out, struct hpw_error **error);
-
-/**
- * Measures how well tags predict `truth` or, if that is NULL, samples held out of the panel.
+ * A model in a file is fitted again if the map or `params` differ from its own. It is read as it is used,
+ * so the file must not be changed in place while the handle lives. BYTES are copied, and take neither.
  *
- * Each of the `tag_count` strings in `tags` is an id, "chrom:pos" or "chrom:pos:ref:alt". `lists` names
- * the list that each belongs to, or is NULL for one list. With no tags, both may be NULL. `params` may
- * name selectors in "method", and gives their "count" or "budgets". Unless `report_path` is NULL, an
- * HTML report is written there.
+ * The arguments are as for every job, but `out` may not be NULL. The caller owns `*out`, which is NULL
+ * after a failure. Threads: any number at once.
+ */
+hpw_status hpw_model_open(const struct hpw_item *items,
+                          const char *params,
+                          const struct hpw_context *context,
+                          struct hpw_model **out,
+                          struct hpw_error **error);
+
+/**
+ * As `hpw_model_open`, but fits every chromosome now.
  *
- * The result has the tables "scores", "summary", "rare", "fisher" and "recommendation".
+ * The arguments are as for every job, but `out` may not be NULL. The caller owns `*out`, which is NULL
+ * after a failure. Threads: any number at once.
  */
-hpw_status hpw_evaluate(const struct hpw_model *model,
-                        const struct hpw_genotypes *truth,
-                        const char *const *tags,
-                        const char *const *lists,
-                        size_t tag_count,
-                        const char *report_path,
-                        const char *params,
-                        const struct hpw_context *context,
-                        struct hpw_result **out,
-                        struct hpw_error **error);
+hpw_status hpw_model_fit(const struct hpw_item *items,
+                         const char *params,
+                         const struct hpw_context *context,
+                         struct hpw_model **out,
+                         struct hpw_error **error);
 
 /**
- * Lists every method and job with its parameters, in the table "methods":
- * kind, name, parameter, default, description.
+ * Saves a model with its panel, first fitting whatever is not yet fitted.
+ *
+ * Out: "output", a PATH or the bytes "model".
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
-hpw_status hpw_methods(const struct hpw_context *context,
-                       struct hpw_result **out,
-                       struct hpw_error **error);
+hpw_status hpw_model_save(const struct hpw_model *model,
+                          const struct hpw_item *items,
+                          const char *params,
+                          const struct hpw_context *context,
+                          struct hpw_result **out,
+                          struct hpw_error **error);
 
 /**
- * Lends a table of a result. `name` may be NULL for the first.
+ * Says what a model holds.
+ *
+ * Out: the tables "summary" (model, plugin, params, samples), "samples" (sample) and "contigs" (chrom,
+ * start, end, sites, haplotypes, has_map). On request, "sites" (chrom, pos, id, ref, alt), and "rates" of
+ * recombination in a copying model (chrom, start, end, switches, rho_per_kb).
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
-hpw_status hpw_result_table(const struct hpw_result *result,
-                            const char *name,
-                            const struct hpw_table **out,
+hpw_status hpw_model_describe(const struct hpw_model *model,
+                              const struct hpw_item *items,
+                              const char *params,
+                              const struct hpw_context *context,
+                              struct hpw_result **out,
+                              struct hpw_error **error);
+
+/**
+ * Frees a model.
+ *
+ * It accepts NULL, and cannot fail. Threads: any, once no other uses the handle.
+ */
+void hpw_model_free(struct hpw_model *model);
+
+/**
+ * Loads the shared libraries at `count` paths, whose code then runs in this process. No search path is
+ * tried. A call uses their methods if its context has the handle.
+ *
+ * `paths` may be NULL if `count` is 0. The caller owns `*out`, which is NULL after a failure.
+ * Threads: any.
+ */
+hpw_status hpw_plugins_load(const char *const *paths,
+                            size_t count,
+                            struct hpw_plugins **out,
                             struct hpw_error **error);
 
 /**
- * Describes a matrix of a result, whose values live as long as the result. `name` may be NULL for
- * the first. `out` is unchanged after a failure.
+ * Frees the handle. The libraries stay loaded, so models that were made with it still work.
+ *
+ * It accepts NULL, and cannot fail. Threads: any, once no other uses the handle.
  */
-hpw_status hpw_result_matrix(const struct hpw_result *result,
-                             const char *name,
-                             struct hpw_matrix *out,
-                             struct hpw_error **error);
+void hpw_plugins_free(struct hpw_plugins *plugins);
 
 /**
- * Frees a result with its tables and matrices.
+ * Loads the plugin at `path`, and tests whether each of its methods keeps its contract. `params` may set
+ * their parameters. A check that fails is a row of the result, not a failure of the job.
+ *
+ * Out: "output", the table "checks": kind, name, check, result ("pass" or "fail"), detail.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
+ */
+hpw_status hpw_plugin_check(const char *path,
+                            const struct hpw_item *items,
+                            const char *params,
+                            const struct hpw_context *context,
+                            struct hpw_result **out,
+                            struct hpw_error **error);
+
+/**
+ * Lists every method and job with its parameters, those of the context's plugins included.
+ *
+ * Out: "output", the table "methods": kind, name, parameter, default, description.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
+ */
+hpw_status hpw_methods(const struct hpw_item *items,
+                       const char *params,
+                       const struct hpw_context *context,
+                       struct hpw_result **out,
+                       struct hpw_error **error);
+
+/**
+ * Predicts the panel's sites in the targets. `params` may give a "region", and ask a file for "gp" or "hds".
+ *
+ * In: "targets", a PATH or GENOTYPES.
+ *
+ * Out: the tables "samples" (sample) and "summary" (class, sites, meaning), which says how the targets
+ * matched the panel; on request, "site_report" (chrom, pos, id, ref, alt, class). "output" is one of a
+ * PATH that ends in .vcf, .vcf.gz or .bcf, a WRITER, or the result. The last two get the table "sites"
+ * (chrom, pos, id, ref, alt, origin, af, r2) and the `HPW_FLOAT` matrix "haplotype_dosages": the
+ * probability of ALT, with a row for each of "sites" and two adjacent columns a sample. NaN marks the
+ * second column of a haploid sample, and a missing call at a site that the panel lacks.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
+ */
+hpw_status hpw_predict(const struct hpw_model *model,
+                       const struct hpw_item *items,
+                       const char *params,
+                       const struct hpw_context *context,
+                       struct hpw_result **out,
+                       struct hpw_error **error);
+
+/**
+ * The parts of a result, as a list that ends at a NULL name.
+ *
+ * They are the result's, and live as long. NULL gives NULL. Threads: any.
+ */
+const struct hpw_item *hpw_result_items(const struct hpw_result *result);
+
+/**
+ * The table of this name, or NULL if the result has none.
+ *
+ * It is the result's, and lives as long. A NULL argument gives NULL. Threads: any.
+ */
+const struct hpw_table *hpw_result_table(const struct hpw_result *result, const char *name);
+
+/**
+ * The matrix of this name, or NULL if the result has none. Its values need not be adjacent.
+ *
+ * It is the result's, and lives as long. A NULL argument gives NULL. Threads: any.
+ */
+const struct hpw_matrix *hpw_result_matrix(const struct hpw_result *result, const char *name);
+
+/**
+ * The bytes of this name, or NULL if the result has none.
+ *
+ * They are the result's, and live as long. A NULL argument gives NULL. Threads: any.
+ */
+const struct hpw_bytes *hpw_result_bytes(const struct hpw_result *result, const char *name);
+
+/**
+ * Frees a result with all of its parts.
+ *
+ * It accepts NULL, and cannot fail. Threads: any, once no other uses the handle.
  */
 void hpw_result_free(struct hpw_result *result);
 
 /**
- * Gives the numbers of rows and columns, which are unchanged after a failure.
+ * Ranks the single-base changes of coding sequences. `params` may name the "model" and "prior", and keep
+ * the "top" count or "top_fraction".
+ *
+ * In: "cds", a FASTA PATH or a TABLE of id and sequence; or the PATHs "genome" and "annotation". Optionally
+ * "observed", a PATH or a TABLE of ref, alt, and either chrom and pos or id and cds_position; and "model",
+ * the BYTES of a fitted model, which is then the default and is called "saved" in a formula.
+ *
+ * Out: the table "counts" (what, count). "output" is any number of PATHs, in the format of their endings,
+ * or the table "changes": id, cds_position, ref, alt, posterior, hgvs_c, hgvs_p, ref_aa, alt_aa, mass_shift,
+ * then chrom, pos and strand with a genome, observed with observations, and further posteriors. On request:
+ *
+ * - "peptides", a FASTA PATH or a table: peptide, posterior, origins
+ * - "mass_offsets", a PATH or a table: mass_offset, posterior, changes, substitutions
+ * - "peff" and "vcf", each a PATH
+ *
+ * With "observed" there are these tables too, and each may also go to a PATH:
+ *
+ * - "auc": model, prior, auc, auc_low, auc_high, z, p, positives, negatives, folds
+ * - "delong": model_a, prior_a, model_b, prior_b, difference, z, p
+ * - "roc": model, prior, threshold, false_positive_rate, true_positive_rate; "plot" is a PATH for its SVG
+ *
+ * "fit" then fits the models, and saves the first to a PATH or as the bytes "model".
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
-hpw_status hpw_table_shape(const struct hpw_table *table,
-                           size_t *rows,
-                           size_t *columns,
-                           struct hpw_error **error);
+hpw_status hpw_score(const struct hpw_item *items,
+                     const char *params,
+                     const struct hpw_context *context,
+                     struct hpw_result **out,
+                     struct hpw_error **error);
 
 /**
- * Describes the column of this name. `out` is unchanged after a failure.
+ * The values of the column of this name and type, or NULL if the table has none.
+ *
+ * They are the table's, and live as long. A NULL argument gives NULL. Threads: any.
  */
-hpw_status hpw_table_column(const struct hpw_table *table,
-                            const char *name,
-                            struct hpw_column *out,
-                            struct hpw_error **error);
+const void *hpw_table_column(const struct hpw_table *table,
+                             const char *name,
+                             hpw_type element_type);
 
 /**
- * Describes the column of this index, counted from 0. `out` is unchanged after a failure.
- */
-hpw_status hpw_table_column_at(const struct hpw_table *table,
-                               size_t index,
-                               struct hpw_column *out,
-                               struct hpw_error **error);
-
-/**
- * Writes a table as JSON if `path` ends in .json, as CSV if in .csv, and otherwise as TSV.
- * A failure leaves any earlier file as it was.
+ * Writes a table as JSON if `path` ends in .json, as CSV if in .csv, and otherwise as TSV. A further
+ * .gz compresses it.
+ *
+ * Neither argument may be NULL. A failure leaves any earlier file as it was. Threads: any.
  */
 hpw_status hpw_table_write(const struct hpw_table *table,
                            const char *path,
                            struct hpw_error **error);
 
 /**
- * Reads a FASTA file of coding sequences if `annotation` is NULL, and otherwise a genome in FASTA
- * with the GTF or GFF3 file at `annotation`. `params` may set "genetic_code", "initiator",
- * "mass_tolerance" and "skip_broken".
- */
-hpw_status hpw_changes_read(const char *path,
-                            const char *annotation,
-                            const char *params,
-                            const struct hpw_context *context,
-                            struct hpw_changes **out,
-                            struct hpw_error **error);
-
-/**
- * Takes `count` coding sequences with their ids. `params` is as in `hpw_changes_read`.
- */
-hpw_status hpw_changes_from_sequences(size_t count,
-                                      const char *const *ids,
-                                      const char *const *sequences,
-                                      const char *params,
-                                      const struct hpw_context *context,
-                                      struct hpw_changes **out,
-                                      struct hpw_error **error);
-
-/**
- * Makes a handle of the same changes, with those in a table or VCF file marked as observed in
- * place of any that were. The two handles share their sequences, and may be freed in any order.
- */
-hpw_status hpw_changes_observe_file(const struct hpw_changes *changes,
-                                    const char *path,
-                                    const struct hpw_context *context,
-                                    struct hpw_changes **out,
-                                    struct hpw_error **error);
-
-/**
- * As `hpw_changes_observe_file`, from four arrays of `count` entries. A name is a chromosome, with
- * a position and alleles on its plus strand, or else the id of a coding sequence, with a position
- * and alleles in that. Positions count from 1.
- */
-hpw_status hpw_changes_observe_arrays(const struct hpw_changes *changes,
-                                      size_t count,
-                                      const char *const *names,
-                                      const int32_t *positions,
-                                      const char *const *refs,
-                                      const char *const *alts,
-                                      const struct hpw_context *context,
-                                      struct hpw_changes **out,
-                                      struct hpw_error **error);
-
-/**
- * Frees changes.
- */
-void hpw_changes_free(struct hpw_changes *changes);
-
-/**
- * Ranks changes. `params` may name the "model" and "prior", keep the "top" count or "top_fraction",
- * set the digestion, and "fit" the models to the observed changes.
- */
-hpw_status hpw_score(const struct hpw_changes *changes,
-                     const char *params,
-                     const struct hpw_context *context,
-                     struct hpw_scores **out,
-                     struct hpw_error **error);
-
-/**
- * Makes a result with the one table of this name:
+ * Ranks tag SNPs. `params` gives the "count", and may name the "method" and set its parameters.
  *
- * - "changes": id, cds_position, ref, alt, posterior, hgvs_c, hgvs_p, ref_aa, alt_aa, mass_shift;
- *   then chrom, pos, strand with a genome, observed with observations, and further posteriors
- * - "peptides": peptide, posterior, origins
- * - "mass_offsets": mass_offset, posterior, changes, substitutions
- * - "counts": what, count
+ * Out: "output", the table "tags": rank, chrom, pos, id, ref, alt, maf, gain. On request, "bins", which
+ * ldselect fills: rank, chrom, pos, id, ref, alt, role, r2.
  *
- * and, with observations:
- *
- * - "auc": model, prior, auc, auc_low, auc_high, z, p, positives, negatives, folds
- * - "delong": model_a, prior_a, model_b, prior_b, difference, z, p
- * - "roc": model, prior, threshold, false_positive_rate, true_positive_rate
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
-hpw_status hpw_scores_result(const struct hpw_scores *scores,
-                             const char *name,
-                             const struct hpw_context *context,
-                             struct hpw_result **out,
-                             struct hpw_error **error);
+hpw_status hpw_tag(const struct hpw_model *model,
+                   const struct hpw_item *items,
+                   const char *params,
+                   const struct hpw_context *context,
+                   struct hpw_result **out,
+                   struct hpw_error **error);
 
 /**
- * Writes what the ending of `path` names: .tsv, .csv or .json for the ranked changes, .vcf, .peff,
- * .fasta for peptides, .offsets, .svg for the ROC curves, or .hws for the first model, which
- * "model" can then name. A further .gz compresses it. A failure leaves any earlier file as it was.
+ * Measures how well tags predict. `params` may name selectors in "method", with their "count" or "budgets".
+ *
+ * In, all optional: any number of "tags", each a PATH, or a TABLE with chrom and pos (and perhaps ref and
+ * alt) or with id, whose column list may name several lists; and "truth", a PATH or GENOTYPES, without
+ * which samples are held out of the panel.
+ *
+ * Out: the tables "scores", "summary", "rare", "fisher" and "recommendation". On request, "report", a PATH
+ * for an HTML page.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
-hpw_status hpw_scores_write(const struct hpw_scores *scores,
-                            const char *path,
-                            const struct hpw_context *context,
-                            struct hpw_error **error);
-
-/**
- * Frees scores.
- */
-void hpw_scores_free(struct hpw_scores *scores);
+hpw_status hpw_evaluate(const struct hpw_model *model,
+                        const struct hpw_item *items,
+                        const char *params,
+                        const struct hpw_context *context,
+                        struct hpw_result **out,
+                        struct hpw_error **error);
 
 #ifdef __cplusplus
 }  // extern "C"

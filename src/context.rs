@@ -1,8 +1,13 @@
 //! Threads, randomness, progress, cancellation and warnings for one call.
 
-use std::sync::{
-    Arc, Mutex, MutexGuard, OnceLock, PoisonError,
-    atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
+use std::{
+    sync::{
+        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread::{self, JoinHandle},
+    time::Duration,
 };
 
 use fearless_simd::Level;
@@ -16,6 +21,9 @@ pub type Random = Xoshiro256PlusPlus;
 
 const WORKER_PREFIX: &str = "hapweave-";
 
+/// How often a calling thread that waits for its workers serves the observer.
+const WAITING_POLL: Duration = Duration::from_millis(20);
+
 /// What a host hears from a running call. Its methods run on the calling thread only.
 pub trait Observer: Send + Sync {
     /// `done` of `total` units of `stage` are finished. `total` is 0 when it is not known.
@@ -28,6 +36,15 @@ pub trait Observer: Send + Sync {
     fn cancelled(&self) -> bool {
         false
     }
+}
+
+/// Threads that belong to someone else: a plugin works on its host's.
+pub(crate) trait LentThreads: Send + Sync {
+    /// The most that run at once.
+    fn count(&self) -> usize;
+
+    /// Runs `worker` this many times, side by side.
+    fn run(&self, copies: usize, worker: &(dyn Fn() + Sync));
 }
 
 /// The surroundings of a call.
@@ -52,12 +69,39 @@ pub struct Context {
 
 #[derive(Default)]
 struct Shared {
-    pool: OnceLock<Option<ThreadPool>>,
+    pool: OnceLock<Option<Pool>>,
+    lent: Option<Box<dyn LentThreads>>,
     pool_busy: AtomicBool,
     cancelled: AtomicBool,
     stage: Mutex<(&'static str, u64)>,
     done: AtomicU64,
     warnings: Mutex<Vec<String>>,
+}
+
+/// Worker threads that have ended by the time it is dropped, so that a host may then fork, or unload us.
+struct Pool {
+    pool: ThreadPool,
+    /// After `pool`, whose drop tells the threads to end.
+    _threads: Joined,
+}
+
+struct Joined(Vec<JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        self.0.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
+impl Pool {
+    fn new(workers: usize) -> Option<Self> {
+        let mut threads = Joined(Vec::new());
+        let builder = ThreadPoolBuilder::new().num_threads(workers).spawn_handler(|worker| {
+            let named = thread::Builder::new().name(format!("{WORKER_PREFIX}{}", worker.index()));
+            named.spawn(|| worker.run()).map(|thread| threads.0.push(thread))
+        });
+        Some(Self { pool: builder.build().ok()?, _threads: threads })
+    }
 }
 
 impl Default for Context {
@@ -108,6 +152,12 @@ impl Context {
         Self { observer, ..self }
     }
 
+    /// Works on these threads, and starts none.
+    pub(crate) fn on(self, threads: impl LentThreads + 'static) -> Self {
+        let shared = Shared { lent: Some(Box::new(threads)), ..Shared::default() };
+        Self { shared: Arc::new(shared), ..self }
+    }
+
     /// The same threads and observer under another seed.
     pub(crate) fn reseeded(&self, seed: u64) -> Self {
         Self { seed, observer: self.observer.clone(), shared: Arc::clone(&self.shared), ..*self }
@@ -120,12 +170,15 @@ impl Context {
 
     /// The number of threads that work on a [`map`](Self::map).
     pub fn threads(&self) -> usize {
-        self.pool().map_or(1, |pool| pool.current_num_threads() + 1)
+        match &self.shared.lent {
+            Some(lent) => lent.count(),
+            None => self.pool().map_or(1, |pool| pool.current_num_threads() + 1),
+        }
     }
 
     /// Whether this thread is a worker of some context.
     pub fn on_worker_thread() -> bool {
-        std::thread::current().name().is_some_and(|name| name.starts_with(WORKER_PREFIX))
+        thread::current().name().is_some_and(|name| name.starts_with(WORKER_PREFIX))
     }
 
     /// The seed.
@@ -255,15 +308,29 @@ impl Context {
     }
 
     fn on_threads(&self, items: usize, worker: &(dyn Fn() + Sync)) {
-        let pool = if items > 1 { self.pool() } else { None };
+        let pool = match &self.shared.lent {
+            _ if items <= 1 => None,
+            Some(lent) => return lent.run(lent.count().min(items), worker),
+            None => self.pool(),
+        };
         let Some(pool) = pool.filter(|_| !self.shared.pool_busy.swap(true, Relaxed)) else {
             return worker();
         };
         pool.in_place_scope(|scope| {
-            for _ in 0..pool.current_num_threads().min(items - 1) {
-                scope.spawn(|_| worker());
+            // Nothing is sent: the channel closes when the last worker ends.
+            let (working, ended) = mpsc::channel::<()>();
+            for working in std::iter::repeat_n(working, pool.current_num_threads().min(items - 1)) {
+                scope.spawn(move |_| {
+                    let _working = working;
+                    worker();
+                });
             }
             worker();
+            // Only this thread can hear of a cancellation, which the workers' next check then finds.
+            while self.observer.is_some()
+                && ended.recv_timeout(WAITING_POLL) == Err(RecvTimeoutError::Timeout)
+                && self.check().is_ok()
+            {}
         });
         self.shared.pool_busy.store(false, Relaxed);
     }
@@ -271,20 +338,17 @@ impl Context {
     fn pool(&self) -> Option<&ThreadPool> {
         let build = || {
             let threads = match self.threads {
-                0 => std::thread::available_parallelism().map_or(1, usize::from),
+                0 => thread::available_parallelism().map_or(1, usize::from),
                 threads => threads,
             };
-            let builder = ThreadPoolBuilder::new()
-                .num_threads(threads - 1)
-                .thread_name(|index| format!("{WORKER_PREFIX}{index}"));
-            (threads > 1).then(|| builder.build().ok()).flatten()
+            (threads > 1).then(|| Pool::new(threads - 1)).flatten()
         };
-        self.shared.pool.get_or_init(build).as_ref()
+        self.shared.pool.get_or_init(build).as_ref().map(|own| &own.pool)
     }
 
     fn observer_here(&self) -> Option<&dyn Observer> {
         let pool = self.shared.pool.get().and_then(Option::as_ref);
-        let on_worker = pool.is_some_and(|pool| pool.current_thread_index().is_some());
+        let on_worker = pool.is_some_and(|own| own.pool.current_thread_index().is_some());
         self.observer.as_deref().filter(|_| !on_worker)
     }
 }
@@ -296,7 +360,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cfg(test)]
 mod tests {
-    use std::thread::{self, ThreadId};
+    use std::thread::ThreadId;
 
     use super::*;
 
@@ -338,6 +402,28 @@ mod tests {
     #[test]
     fn cancelling_fails_the_map() {
         assert_eq!(recorded(5).0.unwrap_err().kind(), ErrorKind::Cancelled);
+    }
+
+    #[test]
+    fn a_worker_hears_of_a_cancellation_after_the_caller_has_run_out_of_items() {
+        let observer = Recorder { heard: Arc::default(), cancel_after: 1 };
+        let context = Context::new().with_threads(2).with_observer(observer);
+        let (both_started, caller_done) = (std::sync::Barrier::new(2), AtomicBool::new(false));
+        let result = context.map(2, |_| {
+            both_started.wait();
+            if Context::on_worker_thread() {
+                while !caller_done.load(Relaxed) {
+                    thread::yield_now();
+                }
+                context.warn("stop");
+                loop {
+                    context.check()?;
+                }
+            }
+            caller_done.store(true, Relaxed);
+            Ok(())
+        });
+        assert_eq!(result.unwrap_err().kind(), ErrorKind::Cancelled);
     }
 
     #[test]

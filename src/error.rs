@@ -18,6 +18,10 @@ pub enum ErrorKind {
     Cancelled,
     /// The input needs more memory than there is.
     OutOfMemory,
+    /// A plugin could not be loaded, is needed but not loaded, or broke its contract.
+    Plugin,
+    /// A panic, caught where it would have crossed into C.
+    Internal,
 }
 
 /// A failure, with a message that names its place, its cause and what to do.
@@ -48,6 +52,21 @@ impl Error {
         Self::new(ErrorKind::Input, message)
     }
 
+    /// An error of a plugin's.
+    pub fn plugin(message: impl Display) -> Self {
+        Self::new(ErrorKind::Plugin, message)
+    }
+
+    /// The error for a saved file whose `method` is unknown, which this error says, if the file
+    /// names no `plugin`.
+    pub(crate) fn or_unloaded(self, method: &str, plugin: Option<&str>) -> Self {
+        plugin.map_or(Self::input(self), |plugin| {
+            Self::plugin(format!(
+                "it was saved with {method:.40?} of the plugin {plugin:.80?}, which is not loaded; load that plugin, as with --plugin PATH"
+            ))
+        })
+    }
+
     /// The class of this error.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -72,6 +91,7 @@ impl From<io::Error> for Error {
             io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => {
                 Self::input(format!("the file is damaged ({error})"))
             }
+            io::ErrorKind::OutOfMemory => Self::new(ErrorKind::OutOfMemory, error),
             io::ErrorKind::BrokenPipe => Self::new(ErrorKind::ClosedPipe, error),
             _ => Self::new(ErrorKind::Io, error),
         }

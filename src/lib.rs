@@ -16,22 +16,28 @@
 //! # Ok::<(), hapweave::Error>(())
 //! ```
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr, clippy::exit))]
 
 #[cfg(target_endian = "big")]
 compile_error!("model files hold little-endian words, which are written without conversion");
 
+// So that exported macros name this crate alike inside and outside it.
+extern crate self as hapweave;
+
 pub mod calling;
 mod context;
 pub mod data;
 mod error;
+#[doc(hidden)]
+pub mod ffi;
 pub mod haplotype;
 #[cfg(feature = "io")]
 pub mod io;
 pub mod jobs;
 mod model;
 mod params;
+pub mod plugin;
 pub mod prediction;
 mod registry;
 #[cfg(feature = "io")]
@@ -44,5 +50,8 @@ pub use context::{Context, Observer, Random};
 pub use data::{Column, Table, Texts};
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Model, Rate};
+pub use ndarray;
 pub use params::{Parameter, Parameters, Params};
 pub use registry::Registry;
+#[doc(hidden)]
+pub use {serde, serde_json};

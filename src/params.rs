@@ -109,13 +109,26 @@ pub(crate) fn require_within<T: PartialOrd + std::fmt::Display>(
 }
 
 /// Declares a [`Parameters`] struct, so that each name, default and help line is written once.
+///
+/// ```
+/// hapweave::parameters! {
+///     struct Smoothing {
+///         /// What is added to every count.
+///         pseudocount: f64 = 0.5,
+///     }
+/// }
+/// let options: Smoothing = hapweave::Params::new().with("pseudocount", 2).parse()?;
+/// assert_eq!(options.pseudocount, 2.0);
+/// # Ok::<(), hapweave::Error>(())
+/// ```
+#[macro_export]
 macro_rules! parameters {
     ($(#[$meta:meta])* $vis:vis struct $name:ident {
         $(#[doc = $help:literal] $field:ident: $kind:ty = $default:expr,)*
     }) => {
         $(#[$meta])*
-        #[derive(Clone, Debug, serde::Deserialize)]
-        #[serde(default)]
+        #[derive(Clone, Debug, $crate::serde::Deserialize)]
+        #[serde(default, crate = "hapweave::serde")]
         #[non_exhaustive]
         $vis struct $name {
             $(#[doc = $help] pub $field: $kind,)*
@@ -132,7 +145,7 @@ macro_rules! parameters {
                 let defaults = Self::default();
                 vec![$($crate::Parameter {
                     name: stringify!($field).to_owned(),
-                    default: serde_json::json!(defaults.$field),
+                    default: $crate::serde_json::json!(defaults.$field),
                     help: $help.trim().to_owned(),
                 },)*]
             }

@@ -9,11 +9,12 @@ use crate::{
         HaplotypeMethod, greedy::GreedyMethod, li_stephens::LiStephensMethod,
         small_hmm::SmallHmmMethod,
     },
-    scoring::{EvolutionaryModel, built_in_models},
+    plugin::Plugin,
+    scoring::{EvolutionaryModel, HUMAN_EXOME, built_in_models},
     tagging::{self, TagSelector},
 };
 
-/// The haplotype models and tag selectors that a job can name.
+/// The models, tag selectors and callers that a job can name.
 #[derive(Clone)]
 pub struct Registry {
     models: Vec<Arc<dyn HaplotypeMethod>>,
@@ -63,6 +64,20 @@ impl Registry {
         }
     }
 
+    /// Adds all of a plugin's methods or, if a name is taken, none.
+    pub fn add_plugin(&mut self, plugin: &Plugin) -> Result<()> {
+        let mut grown = self.clone();
+        let mut add = || {
+            plugin.models.iter().try_for_each(|own| grown.add_model(Arc::clone(own)))?;
+            plugin.callers.iter().try_for_each(|own| grown.add_caller(Arc::clone(own)))?;
+            (plugin.evolutionary_models.iter())
+                .try_for_each(|own| grown.add_evolutionary_model(Arc::clone(own)))
+        };
+        add().map_err(|error| Error::plugin(error).at(format!("plugin {}", plugin.name)))?;
+        *self = grown;
+        Ok(())
+    }
+
     /// Adds a kind of haplotype model under its own name, which must be new.
     pub fn add_model(&mut self, method: Arc<dyn HaplotypeMethod>) -> Result<()> {
         reject_repeat(self.model(method.name()).is_ok(), method.name())?;
@@ -96,7 +111,8 @@ impl Registry {
 
     /// Adds an evolutionary model under its own name, which must be new.
     pub fn add_evolutionary_model(&mut self, model: Arc<dyn EvolutionaryModel>) -> Result<()> {
-        reject_repeat(self.evolutionary_model(model.name()).is_ok(), model.name())?;
+        let name = model.name();
+        reject_repeat(name == HUMAN_EXOME.0 || self.evolutionary_model(name).is_ok(), name)?;
         self.evolutionary_models.push(model);
         Ok(())
     }

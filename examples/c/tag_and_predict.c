@@ -1,68 +1,51 @@
-/* Fits a model to a panel, picks tags, and predicts two samples from arrays in memory.
+/* Fits a model to a panel, picks tags, and predicts two samples from an array in memory.
  *
  * Usage: tag_and_predict PANEL MAP
  */
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "hapweave.h"
+#include <hapweave.h>
 
 enum { TAGS = 20, SAMPLES = 2 };
-
-static hpw_error *error;
-
-static void check(hpw_status status) {
-    if (status != HPW_OK) {
-        fprintf(stderr, "error: %s\n", hpw_error_message(error));
-        hpw_error_free(error);
-        exit(EXIT_FAILURE);
-    }
-}
 
 static void print_warning(void *user_data, const char *message) {
     (void)user_data;
     fprintf(stderr, "warning: %s\n", message);
 }
 
-static const void *column(const hpw_table *table, const char *name) {
-    hpw_column found;
-    check(hpw_table_column(table, name, &found, &error));
-    return found.data;
+static void print_totals(const hpw_matrix *dosages) {
+    for (ptrdiff_t sample = 0; sample < SAMPLES; sample++) {
+        double total = 0;
+        for (ptrdiff_t site = 0; site < (ptrdiff_t)dosages->rows; site++) {
+            const float *pair = (const float *)dosages->data + site * dosages->row_stride +
+                                2 * sample * dosages->column_stride;
+            total += pair[0] + pair[dosages->column_stride];
+        }
+        printf("sample %td: %.0f ALT alleles expected at %zu sites\n", sample + 1, total,
+               dosages->rows);
+    }
 }
 
-/* Types two made-up samples at the tags: one has REF twice at each, the other is heterozygous. */
-static hpw_genotypes *type_samples(const hpw_table *tags, size_t count, const hpw_context *context) {
-    const char *const *columns[3];
-    const int64_t *positions = column(tags, "pos");
-    columns[0] = column(tags, "chrom");
-    columns[1] = column(tags, "ref");
-    columns[2] = column(tags, "alt");
-
-    /* Tags come in order of rank, and sites must be in order of position. */
-    const char *text[3][TAGS];
-    int32_t sorted_bp[TAGS];
+/* Two made-up samples are typed at the tags: one has REF twice at each, the other is heterozygous. */
+static hpw_status predict(const hpw_model *model, const hpw_table *tags, const hpw_context *context,
+                          hpw_error **error) {
     int8_t counts[TAGS][SAMPLES];
-    for (size_t tag = 0; tag < count; tag++) {
-        size_t row = 0;
-        for (size_t other = 0; other < count; other++) {
-            row += positions[other] < positions[tag] ||
-                   (other < tag && positions[other] == positions[tag]);
-        }
-        for (int field = 0; field < 3; field++) {
-            text[field][row] = columns[field][tag];
-        }
-        sorted_bp[row] = (int32_t)positions[tag];
-        counts[row][0] = 0;
-        counts[row][1] = 1;
+    for (size_t tag = 0; tag < TAGS; tag++) {
+        counts[tag][0] = 0;
+        counts[tag][1] = 1;
     }
+    hpw_matrix matrix = {counts, HPW_INT8, tags->rows, SAMPLES, 0, 0};
+    hpw_genotypes targets = {.struct_size = sizeof targets, .sites = tags, .counts = &matrix};
+    hpw_item items[] = {{"targets", HPW_GENOTYPES, &targets}, {NULL, 0, NULL}};
 
-    hpw_sites sites = {.struct_size = sizeof sites, .count = count, .chrom = text[0],
-                       .position_bp = sorted_bp, .ref = text[1], .alt = text[2]};
-    hpw_matrix matrix = {.data = counts, .element_type = HPW_INT8, .rows = count,
-                         .columns = SAMPLES};
-    hpw_genotypes *targets;
-    check(hpw_genotypes_from_matrix(&sites, NULL, &matrix, 0, context, &targets, &error));
-    return targets;
+    hpw_result *prediction;
+    hpw_status status = hpw_predict(model, items, NULL, context, &prediction, error);
+    if (status == HPW_OK) {
+        print_totals(hpw_result_matrix(prediction, "haplotype_dosages"));
+    }
+    hpw_result_free(prediction);
+    return status;
 }
 
 int main(int argc, char **argv) {
@@ -71,46 +54,28 @@ int main(int argc, char **argv) {
         return 2;
     }
     hpw_context context = {.struct_size = sizeof context, .warning = print_warning};
-
-    hpw_genotypes *panel;
-    hpw_map *map;
-    hpw_model *model;
-    check(hpw_genotypes_read(argv[1], &context, &panel, &error));
-    check(hpw_map_read(argv[2], &context, &map, &error));
-    check(hpw_model_fit(panel, map, NULL, &context, &model, &error));
-    hpw_genotypes_free(panel);
-    hpw_map_free(map);
-
-    hpw_result *tagging;
-    const hpw_table *tags;
-    size_t count, columns;
+    hpw_item panel[] = {{"panel", HPW_PATH, argv[1]}, {"map", HPW_PATH, argv[2]}, {NULL, 0, NULL}};
     char params[32];
     snprintf(params, sizeof params, "{\"count\": %d}", TAGS);
-    check(hpw_tag(model, params, &context, &tagging, &error));
-    check(hpw_result_table(tagging, "tags", &tags, &error));
-    check(hpw_table_shape(tags, &count, &columns, &error));
-    const char *const *ids = column(tags, "id");
-    printf("%zu tags; the best is %s\n", count, count > 0 ? ids[0] : "none");
 
-    hpw_genotypes *targets = type_samples(tags, count, &context);
-    hpw_result *prediction;
-    hpw_matrix dosages;
-    check(hpw_predict(model, targets, NULL, NULL, &context, &prediction, &error));
-    check(hpw_result_matrix(prediction, "haplotype_dosages", &dosages, &error));
-    for (ptrdiff_t sample = 0; sample < SAMPLES; sample++) {
-        double total = 0;
-        for (ptrdiff_t site = 0; site < (ptrdiff_t)dosages.rows; site++) {
-            const float *pair = (const float *)dosages.data + site * dosages.row_stride +
-                                2 * sample * dosages.column_stride;
-            total += pair[0] + pair[dosages.column_stride];
-        }
-        printf("sample %td: %.0f ALT alleles expected at %zu sites\n", sample + 1, total,
-               dosages.rows);
+    hpw_model *model = NULL;
+    hpw_result *tagging = NULL;
+    hpw_error *error = NULL;
+    hpw_status status = hpw_model_fit(panel, NULL, &context, &model, &error);
+    if (status == HPW_OK) {
+        status = hpw_tag(model, NULL, params, &context, &tagging, &error);
     }
-
-    hpw_result_free(prediction);
-    hpw_genotypes_free(targets);
+    if (status == HPW_OK) {
+        const hpw_table *tags = hpw_result_table(tagging, "tags");
+        const char *const *ids = hpw_table_column(tags, "id", HPW_TEXT);
+        printf("%zu tags; the best is %s\n", tags->rows, tags->rows > 0 ? ids[0] : "none");
+        status = predict(model, tags, &context, &error);
+    }
+    if (status != HPW_OK) {
+        fprintf(stderr, "error: %s\n", hpw_error_message(error));
+    }
+    hpw_error_free(error);
     hpw_result_free(tagging);
     hpw_model_free(model);
-    return EXIT_SUCCESS;
+    return status == HPW_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -187,7 +187,7 @@ impl Signals {
 }
 
 impl Posteriors {
-    pub(super) fn missing(markers: usize, samples: usize) -> Result<Self> {
+    pub(crate) fn missing(markers: usize, samples: usize) -> Result<Self> {
         Ok(Self {
             probabilities: try_filled([f32::NAN; 3], markers * samples)?,
             confidence: try_filled(0.0, markers * samples)?,

@@ -135,6 +135,16 @@ impl<T: Copy> Clusters<T> {
 }
 
 impl Clusters {
+    /// The clusters of diploid and of haploid samples, with the share of outliers.
+    pub fn new(by_ploidy: [[Cluster; 3]; 2], outliers: f32) -> Self {
+        Self { by_ploidy, outliers, ..Self::default() }
+    }
+
+    /// Whether no number is NaN or infinite.
+    pub fn is_finite(&self) -> bool {
+        (0..VALUES).all(|index| self.value(index).is_finite())
+    }
+
     /// The clusters that are present, each with its genotype: AA, AB, BB, A or B.
     pub fn present(&self) -> impl Iterator<Item = (&'static str, &Cluster)> {
         let named = ["AA", "AB", "BB", "A", "", "B"].into_iter().zip(self.by_ploidy.as_flattened());

@@ -27,6 +27,8 @@ const CHUNK_MARKERS: usize = 1024;
 #[derive(Default, Serialize, Deserialize)]
 struct Header {
     caller: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    plugin: Option<String>,
     revision: u32,
     params: Params,
     scale: f32,
@@ -45,8 +47,10 @@ struct SavedMarker {
 }
 
 /// The clusters of an earlier batch, to call other samples with.
+#[derive(Debug)]
 pub struct ClusterFile {
     caller: String,
+    plugin: Option<String>,
     revision: u32,
     params: Params,
     pub(super) standard: Standard,
@@ -78,11 +82,21 @@ impl ClusterFile {
             read_blob(storage, Extent { offset, length }, |bytes| Ok(bytes.to_vec()))
                 .map_err(own_words)
         };
-        let Header { caller, revision, params, scale, channels, spread, state_bytes, chunk_bytes } =
-            header;
+        let Header {
+            caller,
+            plugin,
+            revision,
+            params,
+            scale,
+            channels,
+            spread,
+            state_bytes,
+            chunk_bytes,
+        } = header;
         let (standard, state) = (Standard { scale, channels, spread }, next(state_bytes)?);
         let mut file = Self {
             caller,
+            plugin,
             revision,
             params,
             standard,
@@ -112,6 +126,11 @@ impl ClusterFile {
     /// The name of the caller that fitted the clusters.
     pub fn caller(&self) -> &str {
         &self.caller
+    }
+
+    /// The plugin that it came from.
+    pub fn plugin(&self) -> Option<&str> {
+        self.plugin.as_deref()
     }
 
     /// The parameters that it was given.
@@ -197,6 +216,7 @@ impl<S: Storage> CallSink for ClusterSaver<S> {
         let Standard { scale, channels, spread } = setting.standard;
         self.header = Header {
             caller: setting.caller.name().to_owned(),
+            plugin: setting.caller.plugin().map(String::from),
             revision: setting.caller.revision(),
             params: setting.params.only(&setting.caller.parameters()),
             scale,

@@ -60,6 +60,11 @@ pub trait GenotypeCaller: Send + Sync {
     /// One line on what it does.
     fn summary(&self) -> &str;
 
+    /// The plugin that it was loaded from, which saved files record.
+    fn plugin(&self) -> Option<&str> {
+        None
+    }
+
     /// The parameters of [`learn`](Self::learn).
     fn parameters(&self) -> Vec<Parameter>;
 

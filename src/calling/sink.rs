@@ -1,6 +1,6 @@
 //! Where calls go, a block at a time.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{ArrayView2, ArrayView3, Axis};
 
 use super::{
     Clusters, GenotypeCaller, MarkerQuality, Posteriors, Ratios, Signals, normalise::Standard,
@@ -145,10 +145,12 @@ impl Calls {
         self.matrix(&self.posteriors.confidence)
     }
 
-    /// The probability of the genotype with this many copies of B; NaN where there is no point.
-    pub fn probabilities(&self, copies: usize) -> Array2<f32> {
-        self.matrix(&self.posteriors.probabilities)
-            .map(|own| own.get(copies).copied().unwrap_or(0.0))
+    /// The probabilities of AA, AB and BB; NaN where there is no point.
+    pub fn probabilities(&self) -> [ArrayView2<'_, f32>; 3] {
+        let shape = (self.markers.len(), self.samples, 3);
+        let all = ArrayView3::from_shape(shape, self.posteriors.probabilities.as_flattened());
+        let all = all.expect("rows are added whole");
+        [0, 1, 2].map(|copies| all.index_axis_move(Axis(2), copies))
     }
 
     /// The B-allele frequency and the log R ratio, unless the run left them out; NaN where there is no point.

@@ -71,6 +71,27 @@ impl BitMatrix {
         Ok(matrix)
     }
 
+    /// A matrix whose [`words`](Self::words) `fill` sets. They start as zeros, and whatever it
+    /// sets past the last column is cleared.
+    pub fn filled_by(
+        rows: usize,
+        columns: usize,
+        fill: impl FnOnce(&mut [u64]) -> Result<()>,
+    ) -> Result<Self> {
+        let mut matrix = Self::zeros(rows, columns)?;
+        fill(&mut matrix.words)?;
+        if !columns.is_multiple_of(64) {
+            (0..rows)
+                .for_each(|row| matrix.row_mut(row)[columns / 64] &= (1 << (columns % 64)) - 1);
+        }
+        Ok(matrix)
+    }
+
+    /// The words of all rows, one after another.
+    pub fn words(&self) -> &[u64] {
+        &self.words
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

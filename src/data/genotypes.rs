@@ -2,11 +2,16 @@
 
 use std::{collections::HashSet, sync::Arc};
 
+use ndarray::Array2;
+
 use super::{
-    Block, BlockSink, Chunks, Source, Storage, region::chromosome_key, same_chromosome,
+    Block, BlockSink, Chunks, Source, Storage, ones, region::chromosome_key, same_chromosome,
     store::ChunkWriter,
 };
-use crate::{Context, Result, error::bail};
+use crate::{
+    Context, Error, Result, Table,
+    error::{bail, try_filled},
+};
 
 const MAX_SAMPLES: usize = 10_000_000;
 
@@ -73,6 +78,39 @@ impl Genotypes {
     /// The chromosomes, in the order of the source.
     pub fn chromosomes(&self) -> &[Chromosome] {
         &self.chromosomes
+    }
+
+    /// The columns `chrom`, `pos`, `id`, `ref` and `alt`, with a row for each ALT allele.
+    pub fn sites_table(&self) -> Result<Table> {
+        Table::of_sites(self.chromosomes.iter().map(|own| (own.name.as_str(), &own.chunks)))
+    }
+
+    /// The alleles at those sites, two columns a sample: 1 for ALT, 0 for any other, and -1 if missing
+    /// or in the second column of a haploid call. Also whether every call is phased.
+    pub fn alleles(&self, context: &Context) -> Result<(Array2<i8>, bool)> {
+        let rows: usize = self.chromosomes.iter().map(|own| own.chunks.rows()).sum();
+        let columns = 2 * self.samples.len();
+        let mut values = try_filled(0, rows.saturating_mul(columns))?;
+        let mut rest = &mut values[..];
+        let chunks = self.chromosomes.iter().map(|own| &own.chunks);
+        let parts = chunks.flat_map(|own| own.index().iter().map(move |chunk| (own, chunk)));
+        let parts = parts.map(|(own, chunk)| {
+            (own, chunk, rest.split_off_mut(..chunk.rows.len() * columns).unwrap_or_default())
+        });
+        let phased = context.map_each(parts, |(chunks, chunk, values)| {
+            let (calls, mut words) = (chunks.calls(chunk)?, vec![0; columns.div_ceil(64)]);
+            for (row, values) in values.chunks_mut(columns).enumerate() {
+                let planes =
+                    [(&calls.alleles, 0, 1), (&calls.missing, 0, -1), (&calls.haploid, 1, -1)];
+                for (plane, offset, value) in planes {
+                    plane.unpack(row, &mut words);
+                    ones(words.iter().copied()).for_each(|column| values[column + offset] = value);
+                }
+            }
+            Ok(calls.unphased.counts().iter().all(|&count| count == 0))
+        })?;
+        let values = Array2::from_shape_vec((rows, columns), values).map_err(Error::usage)?;
+        Ok((values, !phased.contains(&false)))
     }
 
     /// The chromosome of this name, however it is spelled.

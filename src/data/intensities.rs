@@ -101,6 +101,16 @@ pub enum Sex {
 }
 
 impl Sex {
+    /// Reads M, F or U, the words for them, or PLINK's numbers, in any case. No text is unknown.
+    pub fn parse(text: &str) -> Result<Self> {
+        match &*text.to_ascii_lowercase() {
+            "m" | "male" | "1" => Ok(Self::Male),
+            "f" | "female" | "2" => Ok(Self::Female),
+            "" | "u" | "unknown" | "0" | "-9" => Ok(Self::Unknown),
+            _ => bail!("the sex {text:.40?} is not M, F or U"),
+        }
+    }
+
     /// `M`, `F` or `U`.
     pub fn letter(self) -> &'static str {
         ["U", "M", "F"][self as usize]

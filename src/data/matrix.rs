@@ -1,6 +1,7 @@
 //! Genotypes from a host's own matrices.
 
 use ndarray::ArrayView2;
+use rustc_hash::FxHashMap;
 
 use super::{Block, BlockSink, Record, Site, Source};
 use crate::{Context, Error, Result, error::bail};
@@ -45,7 +46,7 @@ impl<'a> SiteList<'a> {
     }
 }
 
-/// A matrix with one row a site, in any memory order, read without a copy.
+/// A matrix with one row a site, in any order of sites and of memory, read without a copy.
 ///
 /// ```
 /// use hapweave::{Context, data::{MatrixSource, Panel, SiteList}};
@@ -64,6 +65,8 @@ pub struct MatrixSource<'a, T> {
     samples: Vec<String>,
     values: ArrayView2<'a, T>,
     phased: bool,
+    /// The rows by position, within chromosomes in the order in which those first come.
+    order: Vec<usize>,
 }
 
 impl<'a, T: Allele> MatrixSource<'a, T> {
@@ -103,7 +106,12 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
             )));
         }
         let numbered = || (1..=count).map(|number| format!("sample{number}")).collect();
-        Ok(Self { sites, samples: samples.unwrap_or_else(numbered), values, phased })
+        let (mut order, mut ranks) = (Vec::from_iter(0..expected.0), FxHashMap::default());
+        order.sort_by_cached_key(|&row| {
+            let ((chrom, site), next) = (sites.rows[row], ranks.len());
+            (*ranks.entry(chrom).or_insert(next), site.position_bp)
+        });
+        Ok(Self { sites, samples: samples.unwrap_or_else(numbered), values, phased, order })
     }
 
     fn read_row(&self, row: usize, record: &mut Record, block: &mut Block) -> Result<()> {
@@ -141,17 +149,14 @@ impl<T: Allele + Sync> Source for MatrixSource<'_, T> {
     fn read(&mut self, sink: &mut BlockSink, context: &Context) -> Result<()> {
         let rows = &self.sites.rows;
         let rows_per_block = ((1 << 20) / self.values.ncols()).max(1);
-        let mut spans = Vec::new();
-        for run in rows.chunk_by(|a, b| a.0 == b.0).flat_map(|run| run.chunks(rows_per_block)) {
-            let start = spans.last().map_or(0, |span: &std::ops::Range<usize>| span.end);
-            spans.push(start..start + run.len());
-        }
+        let runs = self.order.chunk_by(|&a, &b| rows[a].0 == rows[b].0);
+        let spans: Vec<_> = runs.flat_map(|run| run.chunks(rows_per_block)).collect();
         context.stage("reading", rows.len() as u64);
         for batch in spans.chunks(64) {
             let blocks = context.map(batch.len(), |index| {
                 let mut record = Record::new(self.samples.len());
                 let mut block = Block::new(2 * self.samples.len());
-                for row in batch[index].clone() {
+                for &row in batch[index] {
                     self.read_row(row, &mut record, &mut block)
                         .map_err(|error| error.at(format!("row {}", row + 1)))?;
                 }
@@ -159,7 +164,7 @@ impl<T: Allele + Sync> Source for MatrixSource<'_, T> {
                 Ok(block)
             })?;
             for (span, block) in batch.iter().zip(&blocks) {
-                sink(rows[span.start].0, block)?;
+                sink(rows[span[0]].0, block)?;
             }
         }
         Ok(())

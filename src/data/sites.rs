@@ -28,6 +28,12 @@ pub struct Site<'a> {
 }
 
 impl Site<'_> {
+    /// A site of which only the position is known. It matches only others of its kind.
+    pub fn unnamed(position_bp: u32) -> Self {
+        let (id, reference, alternate) = (".", "N", "<ALT>");
+        Self { position_bp, id, reference, alternate, end_bp: None, continues_record: false }
+    }
+
     /// Fails unless the site can be written as it is. `alternate` may still list several alleles.
     pub fn check(&self, chrom: &str) -> Result<()> {
         let named = [("chromosome", chrom), ("id", self.id), ("REF allele", self.reference)];

@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use super::{Site, Texts};
+use super::{Chunks, Site, Texts};
+use crate::Result;
 
 /// The values of one column.
 #[derive(Clone, Debug, PartialEq)]
@@ -83,6 +84,15 @@ impl Table {
             .text("id", sites.clone().map(|(_, site)| site.id))
             .text("ref", sites.clone().map(|(_, site)| site.reference))
             .text("alt", sites.map(|(_, site)| site.alternate))
+    }
+
+    /// The [`sites`](Self::sites) of these chromosomes.
+    pub(super) fn of_sites<'a>(parts: impl Iterator<Item = (&'a str, &'a Chunks)>) -> Result<Self> {
+        let parts = parts.map(|(chrom, chunks)| Ok((chrom, chunks.all_sites()?)));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        let sites =
+            parts.iter().flat_map(|(chrom, own)| (0..own.len()).map(|row| (*chrom, own.get(row))));
+        Ok(Self::new().sites(sites))
     }
 
     /// Appends a column.

@@ -36,6 +36,14 @@ impl Texts {
         self.text.push('\0');
     }
 
+    /// Appends a string, unless there is no memory for it.
+    pub fn try_push(&mut self, text: &str) -> crate::Result<()> {
+        self.starts.try_reserve(1)?;
+        self.text.try_reserve(text.len() + 1)?;
+        self.push(text);
+        Ok(())
+    }
+
     /// The strings, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + DoubleEndedIterator + Clone {
         (0..self.len()).map(|row| &self[row])

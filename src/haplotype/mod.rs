@@ -37,6 +37,11 @@ pub trait HaplotypeMethod: Send + Sync {
     /// One line on what it is.
     fn summary(&self) -> &str;
 
+    /// The plugin that it was loaded from, which saved files record.
+    fn plugin(&self) -> Option<&str> {
+        None
+    }
+
     /// The parameters of [`fit`](Self::fit).
     fn parameters(&self) -> Vec<Parameter>;
 
@@ -95,7 +100,7 @@ impl Observed {
     }
 
     /// The observed sites together with the `wanted` ones, in order.
-    fn sites_with(&self, wanted: &Range<usize>) -> Vec<usize> {
+    pub fn sites_with(&self, wanted: &Range<usize>) -> Vec<usize> {
         let outside = |before: bool| {
             self.sites
                 .iter()

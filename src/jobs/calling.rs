@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Context, Parameter, Parameters, Params, Registry, Result,
+    Context, Error, Parameter, Parameters, Params, Registry, Result,
     calling::{
         self, Batch, CallOptions, CallSink, ClusterFile, GenotypeCaller, SimulateOptions, Summary,
     },
@@ -50,6 +50,10 @@ pub(super) fn caller(
     registry: &Registry,
     params: &Params,
 ) -> Result<(Arc<dyn GenotypeCaller>, Params)> {
+    if let Some(saved) = saved {
+        let unknown = |error: Error| error.or_unloaded(saved.caller(), saved.plugin());
+        registry.caller(saved.caller()).map_err(|error| unknown(error).at("the cluster file"))?;
+    }
     let earlier = saved
         .map_or_else(Params::new, |saved| saved.params().clone().with("caller", saved.caller()));
     let merged = earlier.merged(params);

@@ -4,12 +4,13 @@ use std::{
     fs,
     io::Write,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::ArrayFiles;
 use crate::{
     Context, Error, Parameters, Params, Registry, Result,
-    calling::{Batch, CallSink, ClusterSaver, SimulateOptions, Summary, simulate},
+    calling::{Batch, CallSink, ClusterFile, ClusterSaver, SimulateOptions, Summary, simulate},
     data::{Assay, IntensitySource},
     io::{self, CallWriter, Output, ReportWriter, Spool, TableWriter, WriteOptions},
     report::clusters::ClusterPlots,
@@ -23,6 +24,8 @@ pub struct CallFiles {
     pub inputs: ArrayFiles,
     /// Saved clusters to apply.
     pub clusters: Option<PathBuf>,
+    /// Saved clusters that are open already, in place of those.
+    pub open_clusters: Option<Arc<ClusterFile>>,
     /// Where the calls go, in the format that [`CallWriter`] chooses.
     pub output: Option<PathBuf>,
     /// Where the clusters are saved.
@@ -90,7 +93,8 @@ pub fn call_files(
 ) -> Result<(Assay, Summary)> {
     files.refuse_overwrites()?;
     let saved = files.clusters.as_deref().map(io::read_clusters).transpose()?;
-    super::calling::caller(saved.as_ref(), registry, params)?;
+    let saved = saved.as_ref().or(files.open_clusters.as_deref());
+    super::calling::caller(saved, registry, params)?;
     let mut output = files
         .output
         .as_deref()
@@ -122,7 +126,7 @@ pub fn call_files(
     all.extend(saver.as_mut().map(|saver| &mut saver.0 as &mut dyn CallSink));
     all.extend(reports.iter_mut().map(|report| report as &mut dyn CallSink));
     let summary = super::call(
-        Batch { assay: &assay, source: &source, saved: saved.as_ref() },
+        Batch { assay: &assay, source: &source, saved },
         registry,
         params,
         &mut all,

@@ -14,7 +14,9 @@ pub use calling::call;
 pub use calling_files::{CallFiles, call_files, simulate_files};
 #[cfg(feature = "io")]
 pub use calling_inputs::{ArrayFiles, OpenedIntensities};
-pub use scoring::{score, score_parameters};
+#[cfg(feature = "io")]
+pub use scoring::score_writers;
+pub use scoring::{score, score_parameters, score_with};
 
 use crate::{
     Context, Error, Model, Parameter, Parameters, Params, Registry, Result, Table,
@@ -252,7 +254,7 @@ pub fn predict(
 }
 
 /// Draws haplotypes from the model.
-pub fn sample(model: &Model, params: &Params, context: &Context) -> Result<Table> {
+pub fn sample(model: &Model, params: &Params, context: &Context) -> Result<prediction::Drawn> {
     params.reject_unknown(&Job::Sample.own_parameters())?;
     prediction::sample(model, &params.parse()?, context)
 }

@@ -1,7 +1,12 @@
 //! Scoring coding changes, from names and parameters.
 
+#[cfg(feature = "io")]
+use std::path::Path;
+
+#[cfg(feature = "io")]
+use crate::io::{ScoreFormat, ScoreWriter};
 use crate::{
-    Context, Error, Parameter, Parameters, Params, Registry, Result,
+    Context, Error, ErrorKind, Parameter, Parameters, Params, Registry, Result,
     params::parameters,
     scoring::{
         ChangeOptions, Changes, DigestOptions, FitOptions, Formula, HUMAN_EXOME, Prior,
@@ -36,9 +41,20 @@ pub fn score(
     params: &Params,
     context: &Context,
 ) -> Result<Scores> {
+    score_with(changes, None, registry, params, context)
+}
+
+/// As [`score`], with a `saved` model from memory. It is the default, and a formula calls it "saved".
+pub fn score_with(
+    changes: &Changes,
+    saved: Option<&Formula>,
+    registry: &Registry,
+    params: &Params,
+    context: &Context,
+) -> Result<Scores> {
     params.reject_unknown(&score_parameters(registry))?;
-    // A table that is given is meant to be used.
-    let mut implied = Params::new();
+    // A model or table that is given is meant to be used.
+    let mut implied = saved.map_or(Params::new(), |_| Params::new().with("model", "saved"));
     for (table, key, name) in
         [("matrix", "model", "matrix"), ("codon_usage", "prior", "codon-usage")]
     {
@@ -56,8 +72,9 @@ pub fn score(
 
     let fit: FitOptions = params.parse()?;
     fit.fixed_names().try_for_each(|name| registry.evolutionary_model(name).map(drop))?;
-    let find = |name: &str| {
-        let formula = formula_named(name, registry, &params)?;
+    let find = |name: &str| -> Result<Formula> {
+        let given = saved.filter(|_| name == "saved").cloned();
+        let formula = given.map_or_else(|| formula_named(name, registry, &params), Ok)?;
         if fit.fit && registry.evolutionary_model(name).is_err() {
             context.warn(format!(
                 "{name} is a fit already; if it saw these genes, the cross-validated AUC is too high"
@@ -69,11 +86,44 @@ pub fn score(
     // A lone path may hold any sign.
     let formulas = match find(&list) {
         Ok(formula) => vec![(list, formula)],
+        Err(error) if error.kind() == ErrorKind::Plugin => return Err(error),
         Err(_) => (Formula::split_list(&list)?.into_iter())
             .map(|text| Ok((text.to_owned(), Formula::parse(text, &find)?)))
             .collect::<Result<_>>()?,
     };
     Scores::new(changes, &formulas, &params.parse()?, &fit, &params.parse()?, context)
+}
+
+/// Opens each output of a run, unless it would replace one of `inputs`, a file that `params` names or
+/// another output.
+#[cfg(feature = "io")]
+pub fn score_writers<'a>(
+    outputs: impl IntoIterator<Item = (&'a Path, ScoreFormat)>,
+    inputs: impl IntoIterator<Item = &'a Path>,
+    has_observed: bool,
+    params: &'a Params,
+) -> Result<Vec<ScoreWriter>> {
+    let mut taken = Vec::from_iter(inputs);
+    for text in ["model", "matrix", "codon_usage"].map(|key| params.get(key)?.as_str()) {
+        let names =
+            text.into_iter().flat_map(|text| text.split(['+', '*', ',', '(', ')']).chain([text]));
+        taken.extend(names.map(|name| Path::new(name.trim())).filter(|path| path.is_file()));
+    }
+    let mut writers = Vec::new();
+    for (path, format) in outputs {
+        if format.needs_observed() && !has_observed {
+            return Err(Error::usage("ROC curves need observed variants, as from --observed"));
+        } else if format == ScoreFormat::Plot
+            && path.extension().is_some()
+            && ScoreFormat::of(path)? != format
+        {
+            return Err(Error::usage("the plot is SVG; end its name in .svg"));
+        }
+        crate::io::refuse_overwrite(path, taken.iter().copied())?;
+        taken.push(path);
+        writers.push(ScoreWriter::create(path, format)?);
+    }
+    Ok(writers)
 }
 
 fn formula_named(name: &str, registry: &Registry, params: &Params) -> Result<Formula> {
@@ -84,7 +134,7 @@ fn formula_named(name: &str, registry: &Registry, params: &Params) -> Result<For
             Formula::load(saved, &|name| registry.evolutionary_model(name))
         }
         #[cfg(feature = "io")]
-        Err(_) if name.contains(['.', '/']) || std::path::Path::new(name).is_file() => {
+        Err(_) if name.contains(['.', '/']) || Path::new(name).is_file() => {
             crate::io::read_formula(name.as_ref(), registry)
         }
         Err(unknown) => Err(Error::usage(format!("{unknown}, {built_in}"))),

@@ -24,6 +24,8 @@ const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 struct Header {
     method: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    plugin: Option<String>,
     revision: u32,
     params: Params,
     seed: u64,
@@ -80,6 +82,7 @@ impl Model {
         }
         let header = Header {
             method: self.method.name().to_owned(),
+            plugin: self.method.plugin().map(String::from),
             revision: self.method.revision(),
             params: self.params.clone(),
             seed: self.seed,
@@ -113,8 +116,9 @@ impl Model {
     ) -> Result<Self> {
         let storage: Arc<dyn Storage> = Arc::new(storage);
         let (header, start) = read_header(&*storage).map_err(|error| storage.blame(error))?;
-        let method = find_method(&header.method)
-            .map_err(|error| storage.blame(crate::Error::input(error)))?;
+        let method = find_method(&header.method).map_err(|error| {
+            storage.blame(error.or_unloaded(&header.method, header.plugin.as_deref()))
+        })?;
         if header.revision > method.revision() {
             return Err(
                 storage.blame(newer(&format!("{} revision {}", header.method, header.revision)))

@@ -73,6 +73,15 @@ impl Model {
         &self.params
     }
 
+    /// One row: `model`, `plugin`, `params` as JSON, and the number of `samples`.
+    pub fn summary_table(&self) -> Table {
+        Table::new()
+            .text("model", [self.method.name()])
+            .text("plugin", [self.method.plugin().unwrap_or_default()])
+            .text("params", [serde_json::json!(self.params)])
+            .integer("samples", [self.panel.samples().len()])
+    }
+
     /// The model of one contig.
     pub fn fitted(&self, contig: usize, context: &Context) -> Result<Arc<dyn HaplotypeModel>> {
         let slot = self

@@ -80,6 +80,7 @@ impl PredictionSink for Dosages {
             });
             let (frequency, r2) = record.frequency_and_r2(index);
             part.notes.push((record.origin, frequency, r2));
+            part.chroms[0].1 = part.notes.len();
             let start = part.values.len();
             part.values.extend_from_slice(record.dosages_of(index));
             ones(record.haploid.iter().copied())

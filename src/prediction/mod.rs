@@ -19,7 +19,7 @@ use std::ops::Range;
 pub use dosages::Dosages;
 pub use matching::SiteClass;
 pub(crate) use matching::{ChromosomeMatch, Pair, match_sites};
-pub use queries::{SampleOptions, log_likelihoods, sample};
+pub use queries::{Drawn, SampleOptions, log_likelihoods, sample};
 pub use sink::{Origin, Predicted, PredictionSink};
 pub use strand::is_judged_alone;
 

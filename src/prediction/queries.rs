@@ -3,7 +3,7 @@
 use super::match_sites;
 use crate::{
     Context, Model, Result, Table,
-    data::{BitMatrix, Genotypes, Sites},
+    data::{BitMatrix, Genotypes},
     error::bail,
     haplotype::Observed,
     params::{parameters, require_within},
@@ -59,8 +59,28 @@ pub fn log_likelihoods(model: &Model, targets: &Genotypes, context: &Context) ->
         .real("log_likelihood", totals))
 }
 
-/// Haplotypes drawn from the model: `chrom`, `pos`, `id`, `ref` and `alt`, then a column of 0 and 1 for each.
-pub fn sample(model: &Model, options: &SampleOptions, context: &Context) -> Result<Table> {
+/// Haplotypes drawn from a model.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Drawn {
+    /// The columns `chrom`, `pos`, `id`, `ref` and `alt`.
+    pub sites: Table,
+    /// A row for each of those, and a column a haplotype.
+    pub alleles: BitMatrix,
+}
+
+impl Drawn {
+    /// The sites, then a column of 0 and 1 for each haplotype.
+    pub fn into_table(self) -> Table {
+        let Self { sites, alleles } = self;
+        (0..alleles.columns()).fold(sites, |table, column| {
+            let own = (0..alleles.rows()).map(|row| u8::from(alleles.get(row, column)));
+            table.integer(&format!("h{}", column + 1), own)
+        })
+    }
+}
+
+/// Draws haplotypes at every site of the model's panel.
+pub fn sample(model: &Model, options: &SampleOptions, context: &Context) -> Result<Drawn> {
     const MOST_ALLELES: usize = 1 << 27;
     let contigs = model.panel().contigs();
     require_within(
@@ -68,8 +88,7 @@ pub fn sample(model: &Model, options: &SampleOptions, context: &Context) -> Resu
         options.count,
         1..=MOST_ALLELES / contigs.iter().map(|contig| contig.chunks.rows()).sum::<usize>(),
     )?;
-    let (mut sites, mut chroms, mut alleles) =
-        (Sites::default(), Vec::new(), BitMatrix::zeros(0, options.count)?);
+    let mut alleles = BitMatrix::zeros(0, options.count)?;
     for (index, contig) in contigs.iter().enumerate() {
         let window = contig.window(&(0..contig.chunks.rows()).collect::<Vec<_>>(), context)?;
         let own_draws = context.reseeded(context.seed() ^ (index as u64) << 32);
@@ -79,14 +98,6 @@ pub fn sample(model: &Model, options: &SampleOptions, context: &Context) -> Resu
             options.mutations,
             &own_draws,
         )?)?;
-        contig.chunks.all_sites()?.iter().for_each(|site| sites.push(site));
-        chroms.resize(sites.len(), contig.chrom.as_str());
     }
-    let table = Table::new().sites((0..sites.len()).map(|row| (chroms[row], sites.get(row))));
-    Ok((0..options.count).fold(table, |table, column| {
-        table.integer(
-            &format!("h{}", column + 1),
-            (0..sites.len()).map(|row| u8::from(alleles.get(row, column))),
-        )
-    }))
+    Ok(Drawn { sites: model.panel().sites_table()?, alleles })
 }

@@ -23,7 +23,12 @@ struct File<T> {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Saved {
-    Model { name: String, values: Vec<f64> },
+    Model {
+        name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        plugin: Option<String>,
+        values: Vec<f64>,
+    },
     Product(Vec<Saved>),
     Mixture(Vec<SavedPart>),
 }
@@ -40,7 +45,8 @@ impl Saved {
     fn new(formula: &Formula) -> Self {
         match formula {
             Formula::Model(model, values) => {
-                Self::Model { name: model.name().to_owned(), values: values.clone() }
+                let plugin = model.plugin().map(String::from);
+                Self::Model { name: model.name().to_owned(), plugin, values: values.clone() }
             }
             Formula::Product(factors) => Self::Product(factors.iter().map(Self::new).collect()),
             Formula::Mixture(parts) => {
@@ -69,8 +75,9 @@ impl Saved {
 
     fn into_formula(self, find: &FindModel) -> Result<Formula> {
         Ok(match self {
-            Self::Model { name, values } => {
-                let model = find(&name).map_err(Error::input)?;
+            Self::Model { name, plugin, values } => {
+                let model =
+                    find(&name).map_err(|error| error.or_unloaded(&name, plugin.as_deref()))?;
                 // An empty batch lets the model check its values while the file can still be named.
                 model.likelihoods(&values, &[], &mut []).map_err(|error| error.at(name))?;
                 Formula::Model(model, values)
@@ -90,7 +97,7 @@ impl Saved {
 
     fn into_values(self, wanted: &str) -> Option<Vec<f64>> {
         match self {
-            Self::Model { name, values } => (name == wanted).then_some(values),
+            Self::Model { name, values, .. } => (name == wanted).then_some(values),
             Self::Product(factors) => factors.into_iter().find_map(|f| f.into_values(wanted)),
             Self::Mixture(_) => None,
         }

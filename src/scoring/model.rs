@@ -28,7 +28,7 @@ pub struct Codon {
 
 impl Codon {
     /// A codon whose outer neighbours are unknown.
-    pub(super) fn new(bases: [u8; 3], code: &GeneticCode) -> Self {
+    pub(crate) fn new(bases: [u8; 3], code: &GeneticCode) -> Self {
         let mut codon = Self {
             bases,
             before: [super::UNKNOWN_BASE, bases[0], bases[1]],
@@ -96,6 +96,11 @@ pub trait EvolutionaryModel: Send + Sync {
 
     /// One line on what it is.
     fn summary(&self) -> &str;
+
+    /// The plugin that it was loaded from, which saved files record.
+    fn plugin(&self) -> Option<&str> {
+        None
+    }
 
     /// The keys that [`values`](Self::values) reads.
     fn parameters(&self) -> Vec<Parameter> {

@@ -53,7 +53,8 @@ fn every_caller_calls_raw_signals_of_every_chromosome() {
                 _ => {}
             }
         }
-        let total = calls.probabilities(0) + calls.probabilities(1) + calls.probabilities(2);
+        let [aa, ab, bb] = calls.probabilities();
+        let total = &aa + &ab + bb;
         assert!(total.iter().all(|sum| sum.is_nan() || (sum - 1.0).abs() < 1e-5), "{caller}");
     }
 }
@@ -79,7 +80,7 @@ fn pooled_holds_for_any_batch_size_platform_and_mating() {
 fn errors_fall_with_confidence_and_are_no_more_than_it_admits() {
     let arrays = simulate(r#"{"markers": 1500, "noise": 0.2, "leak": 0.2}"#);
     let (calls, _) = call(&arrays, "pooled");
-    let probabilities = [0, 1, 2].map(|copies| calls.probabilities(copies));
+    let probabilities = calls.probabilities();
     // The clusters have heavier tails than this noise, so there may be fewer errors than admitted.
     let rates = [0.5..0.8, 0.8..0.95, 0.95..0.99, 0.99..1.1].map(|band| {
         let [mut all, mut admitted, mut wrong] = [0.0; 3];

@@ -1,14 +1,17 @@
-//! Threads, seed and callbacks.
+//! Threads, seed, callbacks and plugins.
 
 use std::{
     sync::Mutex,
     time::{Duration, Instant},
 };
 
-use hapweave::{Context, Observer, Result};
+use hapweave::{
+    Context, Error, Observer, Registry, Result,
+    ffi::{self, c_string},
+};
 use libc::{c_char, c_int, c_void};
 
-use crate::arguments::{c_string, sized};
+use crate::plugins::hpw_plugins;
 
 /// `progress` and `cancelled` are called no more often than this.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -31,8 +34,10 @@ pub struct hpw_context {
     >,
     /// Hears of something that was skipped or changed.
     pub warning: Option<unsafe extern "C" fn(user_data: *mut c_void, message: *const c_char)>,
-    /// Returns nonzero to stop the call with `HPW_ERROR_CANCELLED`.
+    /// Returns nonzero to stop the call with `HPW_ERROR_CANCELLED`. It is asked many times a second.
     pub cancelled: Option<unsafe extern "C" fn(user_data: *mut c_void) -> c_int>,
+    /// Plugins whose methods the call may use; NULL for the built-in ones alone.
+    pub plugins: *const hpw_plugins,
 }
 
 struct Callbacks {
@@ -78,16 +83,36 @@ impl Observer for Callbacks {
     }
 }
 
+/// Copies an option struct whose first release had `first_size` bytes.
+///
+/// # Safety
+/// `pointer` is null or valid as the header describes, and all zeros are a valid `T`.
+pub unsafe fn options<T>(pointer: *const T, first_size: usize, name: &str) -> Result<T> {
+    // SAFETY: by this function's contract.
+    match unsafe { ffi::sized(pointer, first_size, name) }? {
+        (own, false) => Ok(own),
+        _ => Err(Error::usage(format!("{name} sets fields that this version of hapweave lacks"))),
+    }
+}
+
+/// The size of a struct up to and with a field that is as large as a pointer.
+macro_rules! size_through {
+    ($kind:ty, $field:ident) => {
+        std::mem::offset_of!($kind, $field) + size_of::<usize>()
+    };
+}
+pub(crate) use size_through;
+
 /// # Safety
 /// `context` is null or valid as the header describes.
-pub unsafe fn context_from(context: *const hpw_context) -> Result<Context> {
+pub unsafe fn context_from(context: *const hpw_context) -> Result<(Context, Registry)> {
     if context.is_null() {
-        return Ok(Context::new());
+        return Ok((Context::new(), Registry::new()));
     }
     // SAFETY: by this function's contract; zeros are null pointers and the default numbers.
-    let host = unsafe {
-        sized(context, std::mem::offset_of!(hpw_context, cancelled) + size_of::<usize>(), "context")
-    }?;
+    let host = unsafe { options(context, size_through!(hpw_context, plugins), "context") }?;
+    // SAFETY: the pointer is null or a live handle.
+    let registry = unsafe { host.plugins.as_ref() }.map_or_else(Registry::new, |own| own.0.clone());
     let context = Context::new().with_threads(host.threads).with_seed(host.seed);
-    Ok(context.with_observer(Callbacks { host, polled: Default::default() }))
+    Ok((context.with_observer(Callbacks { host, polled: Default::default() }), registry))
 }

@@ -1,40 +1,19 @@
-//! Statuses, errors, and the guard that keeps panics in.
+//! Errors, and the guard around every entry point.
 
-use std::{
-    cell::Cell,
-    ffi::CString,
-    panic::{self, AssertUnwindSafe},
-    ptr,
-    sync::Once,
+use std::{ffi::CString, ptr};
+
+use hapweave::{
+    Error, Result,
+    ffi::{self, HPW_OK, hpw_status},
 };
-
-use hapweave::{Context, ErrorKind, Result};
 use libc::c_char;
-
-use crate::arguments::{c_string, free};
-
-/// The outcome of a call. Numbers are never reused.
-pub type hpw_status = i32;
-
-/// The call succeeded.
-pub const HPW_OK: hpw_status = 0;
-/// An argument or parameter is wrong.
-pub const HPW_ERROR_USAGE: hpw_status = 1;
-/// The data are malformed or do not fit together.
-pub const HPW_ERROR_INPUT: hpw_status = 2;
-/// A file could not be read or written.
-pub const HPW_ERROR_IO: hpw_status = 3;
-/// The `cancelled` callback stopped the call.
-pub const HPW_ERROR_CANCELLED: hpw_status = 4;
-/// The input needs more memory than there is.
-pub const HPW_ERROR_OUT_OF_MEMORY: hpw_status = 5;
-/// A fault in hapweave. Existing handles are still valid.
-pub const HPW_ERROR_INTERNAL: hpw_status = 6;
 
 /// The description of a failure.
 pub struct hpw_error(CString);
 
-/// The message of an error, valid until the error is freed. NULL gives an empty string.
+/// The message of an error, which names the place, the cause and what to do.
+///
+/// The string is the error's, and lives as long. NULL gives an empty string. Threads: any.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hpw_error_message(error: *const hpw_error) -> *const c_char {
     // SAFETY: the pointer is null or a live handle.
@@ -42,27 +21,12 @@ pub unsafe extern "C" fn hpw_error_message(error: *const hpw_error) -> *const c_
 }
 
 /// Frees an error.
+///
+/// It accepts NULL, and cannot fail. Threads: any, once no other uses the handle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hpw_error_free(error: *mut hpw_error) {
     // SAFETY: the caller gives the handle up.
     unsafe { free(error) }
-}
-
-thread_local! {
-    static INSIDE_CALL: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Keeps our own panics off the host's standard error, and passes on those of other Rust code.
-fn silence_own_panics() {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !INSIDE_CALL.get() && !Context::on_worker_thread() {
-                previous(info);
-            }
-        }));
-    });
 }
 
 /// Runs the body of an entry point.
@@ -70,28 +34,13 @@ fn silence_own_panics() {
 /// # Safety
 /// `error` is null or may be written.
 pub unsafe fn guard(error: *mut *mut hpw_error, body: impl FnOnce() -> Result<()>) -> hpw_status {
-    silence_own_panics();
-    let was_inside = INSIDE_CALL.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(body));
-    INSIDE_CALL.set(was_inside);
-    let (status, message) = match outcome {
-        Ok(Ok(())) => (HPW_OK, None),
-        Ok(Err(failure)) => (status_of(failure.kind()), Some(failure.to_string())),
-        Err(panic) => {
-            let text = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(panic.downcast_ref().copied());
-            (HPW_ERROR_INTERNAL, Some(format!("internal error: {}", text.unwrap_or("no message"))))
-        }
-    };
+    let failure = ffi::contain(body).err();
     if !error.is_null() {
-        let handle = message
-            .map_or(ptr::null_mut(), |text| Box::into_raw(Box::new(hpw_error(c_string(&text)))));
+        let handle = failure.as_ref().map(|own| hpw_error(ffi::c_string(&own.to_string())));
         // SAFETY: by this function's contract.
-        unsafe { error.write(handle) };
+        unsafe { error.write(handle.map_or(ptr::null_mut(), |own| Box::into_raw(own.into()))) };
     }
-    status
+    failure.map_or(HPW_OK, |failure| ffi::status_of(failure.kind()))
 }
 
 /// As [`guard`], for an entry point that makes a handle. `out` is null unless the call succeeds.
@@ -106,19 +55,50 @@ pub unsafe fn create<T>(
     // SAFETY: by this function's contract.
     unsafe {
         guard(error, || {
-            crate::arguments::write(out, ptr::null_mut())?;
-            crate::arguments::write(out, Box::into_raw(Box::new(body()?)))
+            if out.is_null() {
+                return Err(Error::usage("out is NULL"));
+            }
+            out.write(ptr::null_mut());
+            out.write(Box::into_raw(Box::new(body()?)));
+            Ok(())
         })
     }
 }
 
-fn status_of(kind: ErrorKind) -> hpw_status {
-    match kind {
-        ErrorKind::Usage => HPW_ERROR_USAGE,
-        ErrorKind::Input => HPW_ERROR_INPUT,
-        ErrorKind::Io | ErrorKind::ClosedPipe => HPW_ERROR_IO,
-        ErrorKind::Cancelled => HPW_ERROR_CANCELLED,
-        ErrorKind::OutOfMemory => HPW_ERROR_OUT_OF_MEMORY,
-        _ => HPW_ERROR_INTERNAL,
+/// Drops a handle that came from [`create`].
+pub unsafe fn free<T>(handle: *mut T) {
+    if !handle.is_null() {
+        // SAFETY: the caller gives the handle up.
+        drop(unsafe { Box::from_raw(handle) });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::CStr;
+
+    use hapweave::Context;
+
+    use super::*;
+
+    #[test]
+    fn a_panic_on_any_thread_becomes_a_status() {
+        let (context, both_started) = (Context::new().with_threads(2), std::sync::Barrier::new(2));
+        for on_worker in [false, true] {
+            let work = |_| {
+                both_started.wait();
+                assert!(Context::on_worker_thread() != on_worker, "broken on purpose");
+                Ok(())
+            };
+            let (mut out, mut error) = (ptr::dangling_mut(), ptr::null_mut());
+            // SAFETY: both pointers may be written, and the error is freed after its last use.
+            unsafe {
+                let status = create(&mut out, &mut error, || context.map(2, work));
+                assert_eq!((status, out), (ffi::HPW_ERROR_INTERNAL, ptr::null_mut()));
+                let message = CStr::from_ptr(hpw_error_message(error)).to_string_lossy();
+                assert!(message.contains("broken on purpose"), "{message}");
+                hpw_error_free(error);
+            }
+        }
     }
 }

@@ -1,231 +1,147 @@
-//! Results: named tables and matrices that C reads in place.
+//! Results: named tables, matrices and bytes that C reads in place.
 
-use std::{ffi::CString, ptr, sync::OnceLock};
+use std::{any::Any, ffi::CString, ptr, rc::Rc};
 
-use hapweave::{Column, Error, Registry, Result, Table, io::TableWriter, jobs};
+use hapweave::{Column, Table, ffi};
 use libc::{c_char, c_void};
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 
 use crate::{
-    arguments::{self, c_string, free, optional_text, required, text, write},
-    error::{create, guard, hpw_error, hpw_status},
-    matrix::{HPW_DOUBLE, HPW_FLOAT, HPW_INT64, HPW_TEXT, hpw_matrix, hpw_type},
+    error::free,
+    items::{HPW_BYTES, HPW_MATRIX, HPW_TABLE, hpw_bytes, hpw_item, hpw_kind},
+    matrix::{Element, HPW_DOUBLE, HPW_INT64, HPW_TEXT, hpw_matrix},
+    table::{hpw_column, hpw_table},
 };
 
-/// What a job returns: tables and matrices by name. The job's function lists them.
-#[derive(Default)]
+const END: hpw_item = hpw_item { name: ptr::null(), kind: 0, value: ptr::null() };
+
+/// What a job returns: tables, matrices and bytes by name.
 pub struct hpw_result {
-    tables: Vec<(String, hpw_table)>,
-    matrices: Vec<(&'static str, Array2<f32>)>,
-}
-
-/// Named, typed columns of one length. A table belongs to its result, and lives as long.
-pub struct hpw_table {
-    table: Table,
-    /// The name of each column and, once C asks for it, its text.
-    columns: Vec<(CString, OnceLock<Vec<*const c_char>>)>,
-}
-
-/// One column of a table, valid as long as the table. This struct never grows.
-#[repr(C)]
-pub struct hpw_column {
-    /// The name.
-    pub name: *const c_char,
-    /// `HPW_INT64`, `HPW_DOUBLE` or `HPW_TEXT`.
-    pub element_type: hpw_type,
-    /// The number of values.
-    pub rows: usize,
-    /// An array of that type.
-    pub data: *const c_void,
+    /// The last is the end mark.
+    items: Vec<hpw_item>,
+    /// Whatever the items point into. An `Rc`, unlike a `Box`, may move while that is so.
+    kept: Vec<Rc<dyn Any>>,
 }
 
 impl hpw_result {
-    pub(crate) fn with_table(mut self, name: &str, table: Table) -> Self {
-        let columns =
-            table.columns().iter().map(|(name, _)| (c_string(name), OnceLock::new())).collect();
-        self.tables.push((name.to_owned(), hpw_table { table, columns }));
-        self
+    pub(crate) fn new() -> Self {
+        Self { items: vec![END], kept: Vec::new() }
     }
 
-    pub(crate) fn with_matrix(mut self, name: &'static str, matrix: Array2<f32>) -> Self {
-        self.matrices.push((name, matrix));
-        self
+    fn keep<T: 'static>(&mut self, value: T) -> Rc<T> {
+        let kept = Rc::new(value);
+        self.kept.push(kept.clone());
+        kept
     }
-}
 
-impl hpw_table {
-    fn column(&self, index: usize) -> Result<hpw_column> {
-        let (name, text) = self
-            .columns
-            .get(index)
-            .ok_or_else(|| Error::usage(format!("the table has no column {index}")))?;
-        let (element_type, data) = match &self.table.columns()[index].1 {
-            Column::Integer(values) => (HPW_INT64, values.as_ptr().cast()),
-            Column::Real(values) => (HPW_DOUBLE, values.as_ptr().cast()),
-            Column::Text(values) => {
-                (HPW_TEXT, text.get_or_init(|| values.c_strings().collect()).as_ptr().cast())
-            }
+    fn name(&mut self, name: &str) -> *const c_char {
+        self.keep::<CString>(ffi::c_string(name)).as_ptr()
+    }
+
+    fn add<T: 'static>(&mut self, name: &str, kind: hpw_kind, view: T) {
+        let item =
+            hpw_item { name: self.name(name), kind, value: Rc::as_ptr(&self.keep(view)).cast() };
+        self.items.insert(self.items.len() - 1, item);
+    }
+
+    pub(crate) fn add_table(&mut self, name: &str, table: Table) {
+        let table = self.keep(table);
+        let view = |(name, column): &(String, Column)| {
+            let (element_type, data) = match column {
+                Column::Integer(values) => (HPW_INT64, values.as_ptr().cast()),
+                Column::Real(values) => (HPW_DOUBLE, values.as_ptr().cast()),
+                Column::Text(texts) => {
+                    (HPW_TEXT, self.keep(Vec::from_iter(texts.c_strings())).as_ptr().cast())
+                }
+            };
+            hpw_column { name: self.name(name), element_type, data }
         };
-        Ok(hpw_column { name: name.as_ptr(), element_type, rows: self.table.rows(), data })
+        let columns = Vec::from_iter(table.columns().iter().map(view));
+        let (column_count, columns) = (columns.len(), self.keep(columns).as_ptr());
+        self.add(name, HPW_TABLE, hpw_table { rows: table.rows(), column_count, columns });
+    }
+
+    pub(crate) fn add_matrix<T: Element + 'static>(&mut self, name: &str, matrix: Array2<T>) {
+        self.add_view(name, &Rc::new(matrix), |matrix| matrix.view());
+    }
+
+    /// Adds a matrix that lies inside `owner`, without a copy.
+    pub(crate) fn add_view<O: 'static, T: Element>(
+        &mut self,
+        name: &str,
+        owner: &Rc<O>,
+        view: impl FnOnce(&O) -> ArrayView2<'_, T>,
+    ) {
+        self.kept.push(owner.clone());
+        self.add(name, HPW_MATRIX, hpw_matrix::from(view(owner)));
+    }
+
+    pub(crate) fn add_bytes(&mut self, name: &str, bytes: Vec<u8>) {
+        let bytes = self.keep(bytes);
+        self.add(name, HPW_BYTES, hpw_bytes { data: bytes.as_ptr().cast(), size: bytes.len() });
     }
 }
 
-/// The place of `name` among `names`, or the first place if it is `None`.
-fn find<'a>(kind: &str, name: Option<&str>, names: impl Iterator<Item = &'a str>) -> Result<usize> {
-    let names: Vec<_> = names.collect();
-    names.iter().position(|&own| name.is_none_or(|name| name == own)).ok_or_else(|| {
-        Error::usage(format!(
-            "there is no {kind} {}; the known ones are: {}",
-            name.unwrap_or("at all"),
-            names.join(", ")
-        ))
-    })
-}
-
-/// Lists every method and job with its parameters, in the table "methods":
-/// kind, name, parameter, default, description.
+/// The parts of a result, as a list that ends at a NULL name.
+///
+/// They are the result's, and live as long. NULL gives NULL. Threads: any.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_methods(
-    context: *const crate::context::hpw_context,
-    out: *mut *mut hpw_result,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        create(out, error, || {
-            crate::context::context_from(context)?;
-            Ok(hpw_result::default().with_table("methods", jobs::methods(&Registry::new())))
-        })
-    }
+pub unsafe extern "C" fn hpw_result_items(result: *const hpw_result) -> *const hpw_item {
+    // SAFETY: the pointer is null or a live handle.
+    unsafe { result.as_ref() }.map_or(ptr::null(), |result| result.items.as_ptr())
 }
 
-/// Lends a table of a result. `name` may be NULL for the first.
+unsafe fn find(result: *const hpw_result, name: *const c_char, kind: hpw_kind) -> *const c_void {
+    // SAFETY: the header's contract covers both pointers, and the names are the result's own.
+    let find = || unsafe {
+        let (items, name) = (&result.as_ref()?.items, ffi::text(name, "name").ok()?);
+        let is_named = |item: &&hpw_item| ffi::text(item.name, "").is_ok_and(|own| own == name);
+        items.iter().filter(|item| item.kind == kind).find(is_named)
+    };
+    find().map_or(ptr::null(), |item| item.value)
+}
+
+/// The table of this name, or NULL if the result has none.
+///
+/// It is the result's, and lives as long. A NULL argument gives NULL. Threads: any.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hpw_result_table(
     result: *const hpw_result,
     name: *const c_char,
-    out: *mut *const hpw_table,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        guard(error, || {
-            write(out, ptr::null())?;
-            let tables = &required(result, "result")?.tables;
-            write(
-                out,
-                &tables[find(
-                    "table",
-                    optional_text(name, "name")?,
-                    tables.iter().map(|table| table.0.as_str()),
-                )?]
-                .1,
-            )
-        })
-    }
+) -> *const hpw_table {
+    // SAFETY: the header's contract covers both pointers.
+    unsafe { find(result, name, HPW_TABLE) }.cast()
 }
 
-/// Describes a matrix of a result, whose values live as long as the result. `name` may be NULL for
-/// the first. `out` is unchanged after a failure.
+/// The matrix of this name, or NULL if the result has none. Its values need not be adjacent.
+///
+/// It is the result's, and lives as long. A NULL argument gives NULL. Threads: any.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hpw_result_matrix(
     result: *const hpw_result,
     name: *const c_char,
-    out: *mut hpw_matrix,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        guard(error, || {
-            let matrices = &required(result, "result")?.matrices;
-            let (_, matrix) = &matrices[find(
-                "matrix",
-                optional_text(name, "name")?,
-                matrices.iter().map(|matrix| matrix.0),
-            )?];
-            let ((rows, columns), strides) = (matrix.dim(), matrix.strides());
-            write(
-                out,
-                hpw_matrix {
-                    data: matrix.as_ptr().cast(),
-                    element_type: HPW_FLOAT,
-                    rows,
-                    columns,
-                    row_stride: strides[0],
-                    column_stride: strides[1],
-                },
-            )
-        })
-    }
+) -> *const hpw_matrix {
+    // SAFETY: the header's contract covers both pointers.
+    unsafe { find(result, name, HPW_MATRIX) }.cast()
 }
 
-/// Frees a result with its tables and matrices.
+/// The bytes of this name, or NULL if the result has none.
+///
+/// They are the result's, and live as long. A NULL argument gives NULL. Threads: any.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hpw_result_bytes(
+    result: *const hpw_result,
+    name: *const c_char,
+) -> *const hpw_bytes {
+    // SAFETY: the header's contract covers both pointers.
+    unsafe { find(result, name, HPW_BYTES) }.cast()
+}
+
+/// Frees a result with all of its parts.
+///
+/// It accepts NULL, and cannot fail. Threads: any, once no other uses the handle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hpw_result_free(result: *mut hpw_result) {
     // SAFETY: the caller gives the handle up.
     unsafe { free(result) }
-}
-
-/// Gives the numbers of rows and columns, which are unchanged after a failure.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_table_shape(
-    table: *const hpw_table,
-    rows: *mut usize,
-    columns: *mut usize,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        guard(error, || {
-            let table = &required(table, "table")?.table;
-            write(rows, table.rows()).and_then(|()| write(columns, table.columns().len()))
-        })
-    }
-}
-
-/// Describes the column of this name. `out` is unchanged after a failure.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_table_column(
-    table: *const hpw_table,
-    name: *const c_char,
-    out: *mut hpw_column,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        guard(error, || {
-            let table = required(table, "table")?;
-            let names = table.table.columns().iter().map(|(name, _)| name.as_str());
-            write(out, table.column(find("column", Some(text(name, "name")?), names)?)?)
-        })
-    }
-}
-
-/// Describes the column of this index, counted from 0. `out` is unchanged after a failure.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_table_column_at(
-    table: *const hpw_table,
-    index: usize,
-    out: *mut hpw_column,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe { guard(error, || write(out, required(table, "table")?.column(index)?)) }
-}
-
-/// Writes a table as JSON if `path` ends in .json, as CSV if in .csv, and otherwise as TSV.
-/// A failure leaves any earlier file as it was.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_table_write(
-    table: *const hpw_table,
-    path: *const c_char,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        guard(error, || {
-            required(table, "table")
-                .and_then(|table| TableWriter::create(arguments::path(path)?)?.write(&table.table))
-        })
-    }
 }

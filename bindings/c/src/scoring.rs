@@ -1,229 +1,165 @@
-//! Coding sequences, and the ranking of their changes.
+//! The ranking of coding changes.
 
+#[cfg(feature = "io")]
+use hapweave::io::{self, ScoreFormat, ScoreWriter};
 use hapweave::{
-    Error, Parameters, Registry, Result,
-    io::{self, ScoreFormat, ScoreWriter},
+    Context, Error, Parameters, Result, Table,
+    ffi::hpw_status,
     jobs,
-    scoring::{ChangeOptions, Changes, Coordinates, Observations, Scores, Transcript},
+    scoring::{ChangeOptions, Changes, Coordinates, Formula, Observations, Transcript},
 };
 use libc::c_char;
 
 use crate::{
-    arguments::{self, free, optional_text, required, slice, text, texts},
-    context::{context_from, hpw_context},
-    error::{create, guard, hpw_error, hpw_status},
+    context::hpw_context,
+    error::hpw_error,
+    items::{
+        HPW_BYTES, HPW_MEMORY, HPW_PATH, HPW_TABLE, Slot, Value, hpw_item, input, missing, output,
+    },
+    job::{self, Job, TABLE_OUTPUT},
     result::hpw_result,
+    table::{CHROM, Input, POSITION, position_bp},
 };
 
-/// The single-base changes of some coding sequences, and which of them were observed.
-pub struct hpw_changes(Changes);
+const SCORE: [Slot; 15] = [
+    input("cds", &[HPW_PATH, HPW_TABLE]),
+    input("genome", &[HPW_PATH]),
+    input("annotation", &[HPW_PATH]),
+    input("observed", &[HPW_PATH, HPW_TABLE]),
+    input("model", &[HPW_BYTES]),
+    TABLE_OUTPUT,
+    output("fit", &[HPW_PATH, HPW_MEMORY]).repeated(),
+    output("peptides", &[HPW_PATH, HPW_MEMORY]).repeated(),
+    output("mass_offsets", &[HPW_PATH, HPW_MEMORY]).repeated(),
+    output("peff", &[HPW_PATH]),
+    output("vcf", &[HPW_PATH]),
+    output("auc", &[HPW_PATH]),
+    output("delong", &[HPW_PATH]),
+    output("roc", &[HPW_PATH]),
+    output("plot", &[HPW_PATH]),
+];
 
-/// Changes ranked by posterior.
-pub struct hpw_scores(Scores);
-
-unsafe fn change_options(params: *const c_char) -> Result<ChangeOptions> {
-    // SAFETY: the header's contract covers the pointer.
-    let params = unsafe { arguments::params(params) }?;
-    params.reject_unknown(&ChangeOptions::describe())?;
-    params.parse()
-}
-
-unsafe fn required_texts<'a>(
-    pointer: *const *const c_char,
-    count: usize,
-    name: &str,
-) -> Result<Vec<&'a str>> {
-    // SAFETY: the header's contract covers the pointer.
-    unsafe { slice(pointer, count, name).and_then(|_| texts(pointer, count, name)) }
-        .map(Option::unwrap_or_default)
-}
-
-/// Reads a FASTA file of coding sequences if `annotation` is NULL, and otherwise a genome in FASTA
-/// with the GTF or GFF3 file at `annotation`. `params` may set "genetic_code", "initiator",
-/// "mass_tolerance" and "skip_broken".
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_changes_read(
-    path: *const c_char,
-    annotation: *const c_char,
-    params: *const c_char,
-    context: *const hpw_context,
-    out: *mut *mut hpw_changes,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        create(out, error, || {
-            let annotation = optional_text(annotation, "annotation")?.map(AsRef::as_ref);
-            let (options, context) = (change_options(params)?, context_from(context)?);
-            io::read_coding(arguments::path(path)?, annotation, &options, &context).map(hpw_changes)
-        })
-    }
-}
-
-/// Takes `count` coding sequences with their ids. `params` is as in `hpw_changes_read`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_changes_from_sequences(
-    count: usize,
-    ids: *const *const c_char,
-    sequences: *const *const c_char,
-    params: *const c_char,
-    context: *const hpw_context,
-    out: *mut *mut hpw_changes,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        create(out, error, || {
-            let records = required_texts(ids, count, "ids")?.into_iter();
-            let transcripts = (records.zip(required_texts(sequences, count, "sequences")?))
-                .map(|(id, letters)| Transcript::new(id, letters.as_bytes()))
-                .collect::<Result<_>>()?;
-            Changes::new(transcripts, &change_options(params)?, &context_from(context)?)
-                .map(hpw_changes)
-        })
-    }
-}
-
-/// Makes a handle of the same changes, with those in a table or VCF file marked as observed in
-/// place of any that were. The two handles share their sequences, and may be freed in any order.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_changes_observe_file(
-    changes: *const hpw_changes,
-    path: *const c_char,
-    context: *const hpw_context,
-    out: *mut *mut hpw_changes,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        create(out, error, || {
-            let (changes, context) = (&required(changes, "changes")?.0, context_from(context)?);
-            io::read_observed(arguments::path(path)?, changes, &context).map(hpw_changes)
-        })
-    }
-}
-
-/// As `hpw_changes_observe_file`, from four arrays of `count` entries. A name is a chromosome, with
-/// a position and alleles on its plus strand, or else the id of a coding sequence, with a position
-/// and alleles in that. Positions count from 1.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_changes_observe_arrays(
-    changes: *const hpw_changes,
-    count: usize,
-    names: *const *const c_char,
-    positions: *const i32,
-    refs: *const *const c_char,
-    alts: *const *const c_char,
-    context: *const hpw_context,
-    out: *mut *mut hpw_changes,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        create(out, error, || {
-            let context = context_from(context)?;
-            let mut observations = Observations::new(&required(changes, "changes")?.0, &context)?;
-            let names = required_texts(names, count, "names")?;
-            let (refs, alts) =
-                (required_texts(refs, count, "refs")?, required_texts(alts, count, "alts")?);
-            for (at, &position) in slice(positions, count, "positions")?.iter().enumerate() {
-                u64::try_from(position)
-                    .map_err(|_| Error::input("the position is missing or negative"))
-                    .and_then(|position| {
-                        observations.add(
-                            Coordinates::Genome,
-                            names[at],
-                            position,
-                            [refs[at], alts[at]],
-                        )
-                    })
-                    .map_err(|error| error.at(format!("variant {}", at + 1)))?;
-            }
-            observations.finish().map(hpw_changes)
-        })
-    }
-}
-
-/// Frees changes.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_changes_free(changes: *mut hpw_changes) {
-    // SAFETY: the caller gives the handle up.
-    unsafe { free(changes) }
-}
-
-/// Ranks changes. `params` may name the "model" and "prior", keep the "top" count or "top_fraction",
-/// set the digestion, and "fit" the models to the observed changes.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_score(
-    changes: *const hpw_changes,
-    params: *const c_char,
-    context: *const hpw_context,
-    out: *mut *mut hpw_scores,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        create(out, error, || {
-            let (changes, params) = (&required(changes, "changes")?.0, arguments::params(params)?);
-            jobs::score(changes, &Registry::new(), &params, &context_from(context)?).map(hpw_scores)
-        })
-    }
-}
-
-/// Makes a result with the one table of this name:
+/// Ranks the single-base changes of coding sequences. `params` may name the "model" and "prior", and keep
+/// the "top" count or "top_fraction".
 ///
-/// - "changes": id, cds_position, ref, alt, posterior, hgvs_c, hgvs_p, ref_aa, alt_aa, mass_shift;
-///   then chrom, pos, strand with a genome, observed with observations, and further posteriors
-/// - "peptides": peptide, posterior, origins
-/// - "mass_offsets": mass_offset, posterior, changes, substitutions
-/// - "counts": what, count
+/// In: "cds", a FASTA PATH or a TABLE of id and sequence; or the PATHs "genome" and "annotation". Optionally
+/// "observed", a PATH or a TABLE of ref, alt, and either chrom and pos or id and cds_position; and "model",
+/// the BYTES of a fitted model, which is then the default and is called "saved" in a formula.
 ///
-/// and, with observations:
+/// Out: the table "counts" (what, count). "output" is any number of PATHs, in the format of their endings,
+/// or the table "changes": id, cds_position, ref, alt, posterior, hgvs_c, hgvs_p, ref_aa, alt_aa, mass_shift,
+/// then chrom, pos and strand with a genome, observed with observations, and further posteriors. On request:
+///
+/// - "peptides", a FASTA PATH or a table: peptide, posterior, origins
+/// - "mass_offsets", a PATH or a table: mass_offset, posterior, changes, substitutions
+/// - "peff" and "vcf", each a PATH
+///
+/// With "observed" there are these tables too, and each may also go to a PATH:
 ///
 /// - "auc": model, prior, auc, auc_low, auc_high, z, p, positives, negatives, folds
 /// - "delong": model_a, prior_a, model_b, prior_b, difference, z, p
-/// - "roc": model, prior, threshold, false_positive_rate, true_positive_rate
+/// - "roc": model, prior, threshold, false_positive_rate, true_positive_rate; "plot" is a PATH for its SVG
+///
+/// "fit" then fits the models, and saves the first to a PATH or as the bytes "model".
+///
+/// Ownership, NULL and failure: as for every job. Threads: any number at once.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_scores_result(
-    scores: *const hpw_scores,
-    name: *const c_char,
+pub unsafe extern "C" fn hpw_score(
+    items: *const hpw_item,
+    params: *const c_char,
     context: *const hpw_context,
     out: *mut *mut hpw_result,
     error: *mut *mut hpw_error,
 ) -> hpw_status {
+    let slots = SCORE;
     // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        create(out, error, || {
-            let name = text(name, "name")?;
-            let table = required(scores, "scores")?.0.table(name, &context_from(context)?)?;
-            Ok(hpw_result::default().with_table(name, table))
-        })
+    unsafe { job::run(&slots, (items, params, context), out, error, score) }
+}
+
+fn changes(job: &Job) -> Result<Changes> {
+    let (items, options, context) = (&job.items, job.params.parse()?, &job.context);
+    match ["cds", "genome", "annotation"].map(|name| items.get(name)) {
+        [Some(Value::Table(table)), None, None] => {
+            let (ids, letters) =
+                (table.required_text(&["id"])?, table.required_text(&["sequence"])?);
+            let transcripts =
+                ids.iter().zip(letters.iter()).map(|(id, own)| Transcript::new(id, own.as_bytes()));
+            Changes::new(transcripts.collect::<Result<_>>()?, &options, context)
+        }
+        #[cfg(feature = "io")]
+        [Some(Value::Path(cds)), None, None] => io::read_coding(cds, None, &options, context),
+        #[cfg(feature = "io")]
+        [None, Some(Value::Path(genome)), Some(Value::Path(annotation))] => {
+            io::read_coding(genome, Some(annotation), &options, context)
+        }
+        [None, None, None] => Err(missing("cds")),
+        _ => Err(Error::usage("give either cds, or both genome and annotation")),
     }
 }
 
-/// Writes what the ending of `path` names: .tsv, .csv or .json for the ranked changes, .vcf, .peff,
-/// .fasta for peptides, .offsets, .svg for the ROC curves, or .hws for the first model, which
-/// "model" can then name. A further .gz compresses it. A failure leaves any earlier file as it was.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_scores_write(
-    scores: *const hpw_scores,
-    path: *const c_char,
-    context: *const hpw_context,
-    error: *mut *mut hpw_error,
-) -> hpw_status {
-    // SAFETY: the header's contract covers every pointer.
-    unsafe {
-        guard(error, || {
-            let (scores, path) = (&required(scores, "scores")?.0, arguments::path(path)?);
-            ScoreWriter::create(path, ScoreFormat::of(path)?)?
-                .write(scores, &context_from(context)?)
-        })
+fn observe(changes: &Changes, table: &Table, context: &Context) -> Result<Changes> {
+    let (coordinates, names, positions) = match table.text_column(CHROM) {
+        Some(chroms) => (Coordinates::Genome, chroms, POSITION),
+        None => (Coordinates::Coding, table.required_text(&["id"])?, &["cds_position"][..]),
+    };
+    let (references, alternates) = (table.required_text(&["ref"])?, table.required_text(&["alt"])?);
+    let (positions, mut observations) =
+        (table.required_numbers(positions)?, Observations::new(changes, context)?);
+    for row in 0..table.rows() {
+        let (position, alleles) =
+            (position_bp(&positions, row)?.into(), [&references[row], &alternates[row]]);
+        (observations.add(coordinates, &names[row], position, alleles))
+            .map_err(|error| error.at(format!("row {}", row + 1)))?;
     }
+    observations.finish()
 }
 
-/// Frees scores.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hpw_scores_free(scores: *mut hpw_scores) {
-    // SAFETY: the caller gives the handle up.
-    unsafe { free(scores) }
+#[cfg(feature = "io")]
+fn writers(job: &Job) -> Result<Vec<ScoreWriter>> {
+    let named = ScoreFormat::NAMED
+        .iter()
+        .flat_map(|&(name, format)| job.items.paths(name).map(move |path| (path, Ok(format))));
+    let outputs = named.chain(job.items.paths("output").map(|path| (path, ScoreFormat::of(path))));
+    let outputs = outputs.map(|(path, format)| Ok((path, format?))).collect::<Result<Vec<_>>>()?;
+    jobs::score_writers(outputs, [], job.items.get("observed").is_some(), &job.params)
+}
+
+fn score(job: &Job) -> Result<()> {
+    let Job { items, params, registry, context, .. } = job;
+    let own = jobs::score_parameters(registry);
+    params.reject_unknown(&[own.clone(), ChangeOptions::describe()].concat())?;
+    let params =
+        items.get("fit").iter().fold(params.only(&own), |params, _| params.with("fit", true));
+    #[cfg(feature = "io")]
+    let writers = writers(job)?;
+    let find = |name: &str| registry.evolutionary_model(name);
+    let saved = items.bytes("model").map(|bytes| Formula::load(bytes, &find)).transpose()?;
+    let changes = changes(job)?;
+    let changes = match items.get("observed") {
+        #[cfg(feature = "io")]
+        Some(Value::Path(path)) => io::read_observed(path, &changes, context)?,
+        Some(Value::Table(table)) => {
+            observe(&changes, table, context).map_err(|error| error.at("observed"))?
+        }
+        _ => changes,
+    };
+    let scores = jobs::score_with(&changes, saved.as_ref(), registry, &params, context)?;
+
+    let tables = ["changes", "counts", "peptides", "mass_offsets", "auc", "delong", "roc"];
+    let wanted = |name: &&str| match *name {
+        "changes" => items.keeps("output"),
+        "peptides" | "mass_offsets" => items.asks(name),
+        other => other == "counts" || changes.has_observed(),
+    };
+    for name in tables.into_iter().filter(wanted) {
+        job.result().add_table(name, scores.table(name, context)?);
+    }
+    if items.asks("fit") {
+        job.result().add_bytes("model", scores.posteriors()[0].formula.save());
+    }
+    #[cfg(feature = "io")]
+    for writer in writers {
+        job.stage(writer.stage(&scores, context)?);
+    }
+    Ok(())
 }

@@ -21,6 +21,10 @@ pub struct Cli {
     #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = parse_setting)]
     pub set: Vec<(String, Value)>,
 
+    /// Add the models and callers of this shared library; may be repeated
+    #[arg(long, global = true, value_name = "PATH")]
+    pub plugin: Vec<PathBuf>,
+
     /// Threads to use [default: all cores]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<usize>,
@@ -44,7 +48,7 @@ pub struct PanelArgs {
     #[arg(long, value_name = "FILE")]
     pub map: Option<PathBuf>,
 
-    /// The haplotype model: ls-het (default), ls-hom, markov, hmm2, daly, greedy1 or greedy2
+    /// The haplotype model: ls-het (default), ls-hom, markov, hmm2, daly, greedy1, greedy2 or a plugin's
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
 
@@ -233,6 +237,10 @@ pub enum Command {
     /// List models, selectors and jobs with their parameters
     #[command(after_help = "Example:\n  hapweave methods -o methods.json")]
     Methods,
+
+    /// Work with plugins
+    #[command(subcommand)]
+    Plugin(crate::plugin::PluginCommand),
 }
 
 /// A value is a number or a truth value if it reads as one, and otherwise text.

@@ -2,6 +2,7 @@
 
 mod args;
 mod call;
+mod plugin;
 mod progress;
 mod score;
 
@@ -29,14 +30,14 @@ fn main() -> ExitCode {
         .with_threads(cli.threads.unwrap_or(0))
         .with_seed(cli.seed)
         .with_observer(terminal.clone());
-    let run = Run {
+    let mut run = Run {
         params: params(&cli),
         registry: Registry::new(),
         output: cli.output.as_deref(),
         context,
         terminal,
     };
-    let result = run.command(&cli.command);
+    let result = run.load_plugins(&cli.plugin).and_then(|()| run.command(&cli.command));
     run.terminal.clear();
     let Err(error) = result else { return ExitCode::SUCCESS };
     let status = match error.kind() {
@@ -90,7 +91,7 @@ fn params(cli: &Cli) -> Params {
             [args.inputs.flags(), vec![("caller", args.caller.clone().into())]].concat()
         }
         Command::SimulateIntensities => Vec::new(),
-        Command::Methods => Vec::new(),
+        Command::Methods | Command::Plugin(_) => Vec::new(),
     };
     let settings = cli.set.iter().map(|(key, value)| (key.as_str(), value.clone()));
     settings
@@ -139,7 +140,9 @@ impl Run<'_> {
             Command::Sample { panel, .. } => {
                 let params = self.job_params(Job::Sample, &[])?;
                 self.protect_inputs(self.output, panel, &[])?;
-                self.print(|| jobs::sample(&self.model(panel, None)?, &params, context))
+                self.print(|| {
+                    Ok(jobs::sample(&self.model(panel, None)?, &params, context)?.into_table())
+                })
             }
             Command::Tag { panel, bins, .. } => self.tag(panel, bins.as_deref()),
             Command::Predict { panel, targets, site_report, .. } => {
@@ -152,6 +155,7 @@ impl Run<'_> {
             Command::Call(args) => self.call(args),
             Command::SimulateIntensities => self.simulate_intensities(),
             Command::Methods => self.print(|| Ok(jobs::methods(registry))),
+            Command::Plugin(command) => self.plugin(command),
         }
     }
 

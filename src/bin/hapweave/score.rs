@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use hapweave::{
-    Error, Parameters, Result, Table,
+    Parameters, Result, Table,
     io::{self, ScoreFormat, ScoreWriter},
     jobs,
     scoring::{ChangeOptions, Scores},
@@ -103,19 +103,11 @@ impl ScoreArgs {
     }
 
     fn further_outputs(&self) -> impl Iterator<Item = (&Path, ScoreFormat)> {
-        [
-            (self.fit.as_ref().and_then(Option::as_deref), ScoreFormat::Model),
-            (self.peptides.as_deref(), ScoreFormat::Peptides),
-            (self.peff.as_deref(), ScoreFormat::Peff),
-            (self.vcf.as_deref(), ScoreFormat::Vcf),
-            (self.mass_offsets.as_deref(), ScoreFormat::Table("mass_offsets")),
-            (self.auc.as_deref(), ScoreFormat::Table("auc")),
-            (self.delong.as_deref(), ScoreFormat::Table("delong")),
-            (self.roc.as_deref(), ScoreFormat::Table("roc")),
-            (self.plot.as_deref(), ScoreFormat::Plot),
-        ]
-        .into_iter()
-        .filter_map(|(path, format)| Some((path?, format)))
+        let Self { peptides, peff, vcf, mass_offsets, auc, delong, roc, plot, .. } = self;
+        let others =
+            [peptides, peff, vcf, mass_offsets, auc, delong, roc, plot].map(Option::as_deref);
+        let paths = [self.fit.as_ref().and_then(Option::as_deref)].into_iter().chain(others);
+        paths.zip(ScoreFormat::NAMED).filter_map(|(path, (_, format))| Some((path?, format)))
     }
 }
 
@@ -145,28 +137,13 @@ impl Run<'_> {
     /// Opens every output. The main one is last, so that a closed pipe costs none of the others.
     fn score_writers(&self, args: &ScoreArgs) -> Result<Vec<ScoreWriter>> {
         let given = [&args.cds, &args.genome, &args.annotation, &args.observed];
-        let mut taken: Vec<_> = given.into_iter().filter_map(Option::as_deref).collect();
-        for text in ["model", "matrix", "codon_usage"].map(|key| self.params.get(key)?.as_str()) {
-            let names = text
-                .into_iter()
-                .flat_map(|text| text.split(['+', '*', ',', '(', ')']).chain([text]));
-            taken.extend(names.map(|name| Path::new(name.trim())).filter(|path| path.is_file()));
-        }
         let main = self.output.unwrap_or(Path::new("-"));
-        let mut writers = Vec::new();
-        for (path, format) in args.further_outputs().chain([(main, ScoreFormat::of(main)?)]) {
-            if format.needs_observed() && args.observed.is_none() {
-                return Err(Error::usage("ROC curves need --observed"));
-            } else if format == ScoreFormat::Plot
-                && path.extension().is_some()
-                && ScoreFormat::of(path)? != format
-            {
-                return Err(Error::usage("the plot is SVG; end its name in .svg"));
-            }
-            io::refuse_overwrite(path, taken.iter().copied())?;
-            taken.push(path);
-            writers.push(ScoreWriter::create(path, format)?);
-        }
+        let mut writers = jobs::score_writers(
+            args.further_outputs().chain([(main, ScoreFormat::of(main)?)]),
+            given.into_iter().filter_map(Option::as_deref),
+            args.observed.is_some(),
+            &self.params,
+        )?;
         // An output that was sent to standard output takes the place of the ranking.
         if self.output.is_none() && args.further_outputs().any(|output| output.0 == main) {
             writers.pop();

@@ -1,10 +1,11 @@
 //! Reference panels: phased haplotypes without missing calls.
 
 mod build;
+mod rows;
 mod subset;
 
 use super::{BitMatrix, Block, Chunks, Curve, GeneticMap, Window, map::DEFAULT_CM_PER_BP};
-use crate::{Context, Result};
+use crate::{Context, Result, Table};
 
 /// The share of the mean rate that is added everywhere, so that no stretch of a map is flat.
 const MAP_FLOOR: f64 = 0.001;
@@ -107,6 +108,23 @@ impl Panel {
     /// The contigs, in the order of the source.
     pub fn contigs(&self) -> &[Contig] {
         &self.contigs
+    }
+
+    /// The columns `chrom`, `pos`, `id`, `ref` and `alt` of every site.
+    pub fn sites_table(&self) -> Result<Table> {
+        Table::of_sites(self.contigs.iter().map(|contig| (contig.chrom.as_str(), &contig.chunks)))
+    }
+
+    /// A row for each contig: `chrom`, `start`, `end`, `sites`, `haplotypes` and `has_map`.
+    pub fn contigs_table(&self) -> Table {
+        let contigs = || self.contigs.iter();
+        Table::new()
+            .text("chrom", contigs().map(|own| &own.chrom))
+            .integer("start", contigs().map(|own| own.chunks.range_bp().start))
+            .integer("end", contigs().map(|own| own.chunks.range_bp().end - 1))
+            .integer("sites", contigs().map(|own| own.chunks.rows()))
+            .integer("haplotypes", contigs().map(Contig::haplotypes))
+            .integer("has_map", contigs().map(Contig::has_map))
     }
 
     /// Whether both panels measure distance alike.

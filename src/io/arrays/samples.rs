@@ -10,7 +10,7 @@ use crate::{
     data::{Assay, SampleDetails, Sex},
     error::bail,
     io::{
-        assay::{Matcher, SAMPLE_NAMES, is_any, is_blank, read_rows},
+        assay::{Matcher, SAMPLE_NAMES, is_blank, read_rows},
         at_file,
         text::{Line, read_lines},
     },
@@ -81,12 +81,8 @@ impl Columns {
             [whole, _] => whole.map(|name| without_cel(name).to_owned()),
         };
         let sex = |column| match line.text(column) {
-            text if is_any(text, &["m", "male", "1"]) => Ok(Sex::Male),
-            text if is_any(text, &["f", "female", "2"]) => Ok(Sex::Female),
-            text if is_blank(text) || is_any(text, &["u", "unknown", "0", "-9"]) => {
-                Ok(Sex::Unknown)
-            }
-            text => bail!("the sex {text:.40?} is not M, F or U"),
+            text if is_blank(text) => Ok(Sex::Unknown),
+            text => Sex::parse(text),
         };
         Listed {
             line: line.number,

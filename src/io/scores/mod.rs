@@ -56,6 +56,19 @@ pub enum ScoreFormat {
 }
 
 impl ScoreFormat {
+    /// The formats that an output's own name asks for, whatever its file is called.
+    pub const NAMED: [(&str, Self); 9] = [
+        ("fit", Self::Model),
+        ("peptides", Self::Peptides),
+        ("peff", Self::Peff),
+        ("vcf", Self::Vcf),
+        ("mass_offsets", Self::Table("mass_offsets")),
+        ("auc", Self::Table("auc")),
+        ("delong", Self::Table("delong")),
+        ("roc", Self::Table("roc")),
+        ("plot", Self::Plot),
+    ];
+
     /// The format that a file's ending names, before any `.gz`.
     pub fn of(path: &Path) -> Result<Self> {
         let name = path.to_string_lossy().to_ascii_lowercase();
@@ -98,8 +111,13 @@ impl ScoreWriter {
 
     /// Writes the scores and completes the file.
     pub fn write(self, scores: &Scores, context: &Context) -> Result<()> {
+        self.stage(scores, context)?.commit()
+    }
+
+    /// Writes the scores, and leaves the file to be committed once a job's other outputs are safe too.
+    pub fn stage(self, scores: &Scores, context: &Context) -> Result<Output> {
         let Self { output, format } = self;
-        let table = |output, name| TableWriter::over(output).write(&scores.table(name, context)?);
+        let table = |output, name| TableWriter::over(output).stage(&scores.table(name, context)?);
         let mut sink = Sink { compress: output.ends_with(&[".gz"]), output, context };
         match format {
             ScoreFormat::Table(name) => return table(sink.output, name),
@@ -121,7 +139,8 @@ impl ScoreWriter {
         if sink.compress {
             noodles_bgzf::io::Writer::new(&mut sink.output).finish()?;
         }
-        sink.output.commit()
+        sink.output.flush()?;
+        Ok(sink.output)
     }
 }
 

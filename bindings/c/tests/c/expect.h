@@ -21,3 +21,11 @@ static void expect(int line, hpw_status status, hpw_status wanted, const char *w
 #define FAILS(call, status, words) expect(__LINE__, call, status, words)
 #define NULL_REFUSED(call) FAILS(call, HPW_ERROR_USAGE, "NULL")
 #define HOLDS(condition) expect(__LINE__, (condition) ? HPW_OK : -1, HPW_OK, "")
+
+#define ITEMS(...) ((const hpw_item[]){__VA_ARGS__, {NULL, 0, NULL}})
+#define TABLE(rows, ...)                                                                     \
+    ((hpw_table){rows, sizeof((hpw_column[]){__VA_ARGS__}) / sizeof(hpw_column),             \
+                 (hpw_column[]){__VA_ARGS__}})
+#define CELL(type, matrix, row, column)                                                      \
+    ((const type *)(matrix)->data)[(ptrdiff_t)(row) * (matrix)->row_stride +                 \
+                                   (ptrdiff_t)(column) * (matrix)->column_stride]

@@ -1,0 +1,154 @@
+//! Genotypes, from a host's matrix or from a file.
+
+use hapweave::{
+    Error, Result, Table,
+    data::{Genotypes, MatrixSource, Site, SiteList, Source},
+    ffi::hpw_status,
+};
+use libc::c_char;
+
+use crate::{
+    context::{hpw_context, options, size_through},
+    error::hpw_error,
+    items::{HPW_GENOTYPES, HPW_PATH, Slot, Value, hpw_item, input, missing},
+    job::{self, Job},
+    matrix::{Matrix, hpw_matrix, with_genotypes},
+    result::hpw_result,
+    table::{CHROM, Input, POSITION, hpw_table, position_bp, table_from},
+};
+
+/// Samples with their calls: a panel, targets or the truth. One matrix is given, and the other is NULL.
+#[repr(C)]
+pub struct hpw_genotypes {
+    /// `sizeof(hpw_genotypes)`.
+    pub struct_size: usize,
+    /// A row for each of the matrix's, in any order: chrom, pos (counted from 1), and optionally id,
+    /// ref and alt. Commas part the ALT alleles of one site. Sites without alleles match only others
+    /// without them.
+    pub sites: *const hpw_table,
+    /// The column sample, with the names; NULL to number them.
+    pub samples: *const hpw_table,
+    /// Phased allele numbers, where 0 is REF, with a row a site and two adjacent columns a sample.
+    pub haplotypes: *const hpw_matrix,
+    /// Unphased counts of the ALT allele, 0, 1 or 2, with a row a site and a column a sample.
+    pub counts: *const hpw_matrix,
+}
+
+pub struct HostGenotypes<'a> {
+    sites: Table,
+    samples: Option<Table>,
+    values: Matrix<'a>,
+    phased: bool,
+}
+
+impl HostGenotypes<'_> {
+    /// # Safety
+    /// `genotypes` is null or valid as the header describes.
+    pub unsafe fn new(genotypes: *const hpw_genotypes) -> Result<Self> {
+        // SAFETY: by this function's contract, and zeros are null pointers.
+        unsafe {
+            let own = options(genotypes, size_through!(hpw_genotypes, counts), "hpw_genotypes")?;
+            let phased = !own.haplotypes.is_null();
+            if phased != own.counts.is_null() {
+                return Err(Error::usage("one of haplotypes and counts must be NULL, and one not"));
+            }
+            let samples = (!own.samples.is_null()).then(|| table_from(own.samples));
+            Ok(Self {
+                sites: table_from(own.sites).map_err(|error| error.at("sites"))?,
+                samples: samples.transpose().map_err(|error| error.at("samples"))?,
+                values: Matrix::new(
+                    if phased { own.haplotypes } else { own.counts },
+                    "the matrix",
+                )?,
+                phased,
+            })
+        }
+    }
+
+    /// Lends the genotypes to `read`.
+    pub fn read<T>(&self, read: impl FnOnce(&mut dyn Source) -> Result<T>) -> Result<T> {
+        let Self { sites, samples, values, phased } = self;
+        let (chroms, positions) = (sites.required_text(CHROM)?, sites.required_numbers(POSITION)?);
+        let [ids, references, alternates] =
+            ["id", "ref", "alt"].map(|name| sites.text_column(&[name]));
+        if references.is_some() != alternates.is_some() {
+            return Err(Error::usage("the sites have only one of the columns ref and alt"));
+        }
+        let mut list = SiteList::default();
+        list.rows.try_reserve_exact(sites.rows())?;
+        for row in 0..sites.rows() {
+            let mut site = Site::unnamed(position_bp(&positions, row)?);
+            site.id =
+                ids.as_ref().map(|ids| &ids[row]).filter(|id| !id.is_empty()).unwrap_or(site.id);
+            if let Some((references, alternates)) = references.as_ref().zip(alternates.as_ref()) {
+                (site.reference, site.alternate) = (&references[row], &alternates[row]);
+            }
+            list.rows.push((&chroms[row], site));
+        }
+        let names = samples.as_ref().map(|table| table.required_text(&["sample"])).transpose()?;
+        let names = names.map(|names| names.iter().map(String::from).collect());
+        with_genotypes!(values, |view| {
+            let source = if *phased { MatrixSource::haplotypes } else { MatrixSource::genotypes };
+            read(&mut source(list, names, view)?)
+        })
+    }
+}
+
+/// An input of genotypes.
+pub const fn slot(name: &'static str) -> Slot {
+    input(name, &[HPW_PATH, HPW_GENOTYPES])
+}
+
+impl Job<'_> {
+    /// The genotypes of an item, if it is given.
+    pub fn genotypes(&self, name: &str) -> Result<Option<Genotypes>> {
+        match self.items.get(name) {
+            #[cfg(feature = "io")]
+            Some(Value::Path(path)) => {
+                hapweave::io::read_genotypes(path, None, &self.context).map(Some)
+            }
+            Some(Value::Genotypes(own)) => own
+                .read(|source| Genotypes::read(source, Vec::new(), &self.context).map(Some))
+                .map_err(|error| error.at(name)),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn required_genotypes(&self, name: &str) -> Result<Genotypes> {
+        self.genotypes(name)?.ok_or_else(|| missing(name))
+    }
+}
+
+/// Reads genotypes into a matrix.
+///
+/// In: "genotypes", a PATH in any format that a panel or targets may have.
+///
+/// Out: the tables "sites" (chrom, pos, id, ref, alt; a row for each ALT allele), "samples" (sample) and
+/// "summary" (phased, which is 1 if every call is), and the `HPW_INT8` matrix "haplotypes", laid out as in
+/// `hpw_genotypes`. -1 marks a missing allele, and the second column of a haploid call.
+///
+/// Ownership, NULL and failure: as for every job. Threads: any number at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hpw_read_genotypes(
+    items: *const hpw_item,
+    params: *const c_char,
+    context: *const hpw_context,
+    out: *mut *mut hpw_result,
+    error: *mut *mut hpw_error,
+) -> hpw_status {
+    let slots = [slot("genotypes")];
+    // SAFETY: the header's contract covers every pointer.
+    unsafe { job::run(&slots, (items, params, context), out, error, read_genotypes) }
+}
+
+fn read_genotypes(job: &Job) -> Result<()> {
+    job.params.reject_unknown(&[])?;
+    let genotypes = job.required_genotypes("genotypes")?;
+    let (alleles, phased) = genotypes.alleles(&job.context)?;
+    let mut result = job.result();
+    result.add_table("sites", genotypes.sites_table()?);
+    result.add_table("samples", Table::new().text("sample", genotypes.samples()));
+    result.add_table("summary", Table::new().integer("phased", [phased]));
+    result.add_matrix("haplotypes", alleles);
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! Imputation.
+
+use hapweave::{
+    Model, Result, Table,
+    data::Genotypes,
+    ffi::hpw_status,
+    jobs,
+    prediction::{Dosages, Predicted, PredictionSink, Summary},
+};
+use libc::c_char;
+
+use crate::{
+    context::hpw_context,
+    error::hpw_error,
+    genotypes,
+    items::{HPW_MEMORY, HPW_PATH, HPW_WRITER, Value, Writer, hpw_item, output},
+    job::Job,
+    model::{hpw_model, on_model},
+    result::hpw_result,
+};
+
+/// Predicts the panel's sites in the targets. `params` may give a "region", and ask a file for "gp" or "hds".
+///
+/// In: "targets", a PATH or GENOTYPES.
+///
+/// Out: the tables "samples" (sample) and "summary" (class, sites, meaning), which says how the targets
+/// matched the panel; on request, "site_report" (chrom, pos, id, ref, alt, class). "output" is one of a
+/// PATH that ends in .vcf, .vcf.gz or .bcf, a WRITER, or the result. The last two get the table "sites"
+/// (chrom, pos, id, ref, alt, origin, af, r2) and the `HPW_FLOAT` matrix "haplotype_dosages": the
+/// probability of ALT, with a row for each of "sites" and two adjacent columns a sample. NaN marks the
+/// second column of a haploid sample, and a missing call at a site that the panel lacks.
+///
+/// Ownership, NULL and failure: as for every job. Threads: any number at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hpw_predict(
+    model: *const hpw_model,
+    items: *const hpw_item,
+    params: *const c_char,
+    context: *const hpw_context,
+    out: *mut *mut hpw_result,
+    error: *mut *mut hpw_error,
+) -> hpw_status {
+    let slots = [
+        genotypes::slot("targets"),
+        output("output", &[HPW_PATH, HPW_WRITER, HPW_MEMORY]),
+        output("site_report", &[HPW_PATH, HPW_MEMORY]),
+    ];
+    // SAFETY: the header's contract covers every pointer.
+    unsafe { on_model(model, &slots, (items, params, context), out, error, predict) }
+}
+
+fn add_dosages(result: &mut hpw_result, dosages: Dosages) {
+    result.add_table("sites", dosages.table());
+    result.add_matrix("haplotype_dosages", dosages.into_haplotypes());
+}
+
+/// Hands the host each part as a block.
+struct Blocks {
+    writer: Writer,
+    /// Knows the samples, and never holds a site.
+    empty: Dosages,
+}
+
+impl PredictionSink for Blocks {
+    type Part = Dosages;
+
+    fn begin(&mut self, samples: &[String], chroms: &[&str], last_bp: u32) -> Result<()> {
+        self.empty.begin(samples, chroms, last_bp)
+    }
+
+    fn new_part(&self) -> Dosages {
+        self.empty.clone()
+    }
+
+    fn encode(&self, part: &mut Dosages, record: &Predicted) -> Result<()> {
+        self.empty.encode(part, record)
+    }
+
+    fn write(&mut self, part: Dosages) -> Result<()> {
+        if part.haplotypes().is_empty() {
+            return Ok(());
+        }
+        let mut block = hpw_result::new();
+        add_dosages(&mut block, part);
+        self.writer.send(&block)
+    }
+}
+
+#[cfg(feature = "io")]
+fn into_file(
+    model: &Model,
+    targets: &Genotypes,
+    path: &std::path::Path,
+    job: &Job,
+) -> Result<Summary> {
+    use hapweave::{
+        Parameters,
+        io::{VariantWriter, WriteOptions},
+    };
+
+    let Job { params, registry, context, .. } = job;
+    let own = jobs::Job::Predict.parameters(registry, params)?;
+    params.reject_unknown(&[own.clone(), WriteOptions::describe()].concat())?;
+    let mut writer = VariantWriter::create(path, &params.parse()?, context)?;
+    let summary = jobs::predict(model, targets, &params.only(&own), &mut writer, context)?;
+    writer.finish().map(|()| summary)
+}
+
+fn into_output(model: &Model, targets: &Genotypes, job: &Job) -> Result<Summary> {
+    let Job { items, params, context, .. } = job;
+    let mut dosages = Dosages::default();
+    match items.get("output") {
+        #[cfg(feature = "io")]
+        Some(Value::Path(path)) => into_file(model, targets, path, job),
+        Some(&Value::Writer(writer)) => {
+            jobs::predict(model, targets, params, &mut Blocks { writer, empty: dosages }, context)
+        }
+        _ => {
+            let summary = jobs::predict(model, targets, params, &mut dosages, context)?;
+            add_dosages(&mut job.result(), dosages);
+            Ok(summary)
+        }
+    }
+}
+
+fn predict(model: &Model, job: &Job) -> Result<()> {
+    let report = job.table_output("site_report", "site_report", false)?;
+    let targets = job.required_genotypes("targets")?;
+    let summary = into_output(model, &targets, job)?;
+    job.result().add_table("samples", Table::new().text("sample", targets.samples()));
+    job.result().add_table("summary", summary.table());
+    report.put(|| Ok(summary.sites_table()))
+}

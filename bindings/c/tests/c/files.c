@@ -1,0 +1,51 @@
+/* Runs the jobs on haplotypes into files, which the test compares with the command line's.
+ *
+ * Usage: files PANEL TYPED
+ */
+#include "expect.h"
+
+static int add_rows(void *user_data, const hpw_result *block) {
+    const hpw_matrix *dosages = hpw_result_matrix(block, "haplotype_dosages");
+    *(size_t *)user_data += dosages->rows;
+    return dosages->rows != hpw_result_table(block, "sites")->rows;
+}
+
+int main(int argc, char **argv) {
+    const hpw_context context = {.struct_size = sizeof context, .seed = 7};
+    hpw_model *fitted, *model;
+    hpw_result *result;
+    HOLDS(argc == 3);
+    OK(hpw_model_open(ITEMS({"panel", HPW_PATH, argv[1]}), NULL, &context, &fitted, &error));
+    OK(hpw_model_save(fitted, ITEMS({"output", HPW_PATH, "panel.hwm"}), NULL, NULL, NULL, &error));
+    hpw_model_free(fitted);
+    OK(hpw_model_open(ITEMS({"panel", HPW_PATH, "panel.hwm"}), NULL, NULL, &model, &error));
+    FAILS(hpw_tag(model, ITEMS({"output", HPW_PATH, "panel.hwm"}), "{\"count\": 1}", NULL, NULL, &error),
+          HPW_ERROR_USAGE, "overwrite");
+
+    OK(hpw_tag(model, ITEMS({"output", HPW_PATH, "tags.tsv"}, {"output", HPW_MEMORY, NULL}),
+               "{\"count\": 10}", &context, &result, &error));
+    hpw_result *scored;
+    OK(hpw_evaluate(model,
+                    ITEMS({"tags", HPW_PATH, "tags.tsv"}, {"tags", HPW_TABLE, hpw_result_table(result, "tags")}),
+                    NULL, &context, &scored, &error));
+    HOLDS(hpw_result_table(scored, "scores")->rows % 2 == 0);
+    hpw_result_free(scored);
+    hpw_result_free(result);
+    OK(hpw_evaluate(model, ITEMS({"tags", HPW_PATH, "tags.tsv"}, {"report", HPW_PATH, "report.html"}),
+                    "{\"fisher\": true}", &context, &scored, &error));
+    OK(hpw_table_write(hpw_result_table(scored, "scores"), "scores.tsv", &error));
+    hpw_result_free(scored);
+
+    const hpw_item targets = {"targets", HPW_PATH, argv[2]};
+    OK(hpw_predict(model,
+                   ITEMS(targets, {"output", HPW_PATH, "imputed.vcf"}, {"site_report", HPW_PATH, "sites.tsv"}),
+                   "{\"gp\": true}", &context, NULL, &error));
+    size_t rows = 0;
+    const hpw_writer writer = {add_rows, &rows};
+    OK(hpw_predict(model, ITEMS(targets, {"output", HPW_WRITER, &writer}), NULL, &context, NULL, &error));
+    OK(hpw_predict(model, ITEMS(targets), NULL, &context, &result, &error));
+    HOLDS(rows > 0 && rows == hpw_result_table(result, "sites")->rows);
+    hpw_result_free(result);
+    hpw_model_free(model);
+    return EXIT_SUCCESS;
+}

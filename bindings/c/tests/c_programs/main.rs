@@ -1,0 +1,7 @@
+//! Compiles and runs real C and C++ programs and plugins against the headers and libraries.
+#![cfg(target_os = "linux")]
+
+mod c_api;
+mod headers;
+mod plugins;
+mod support;

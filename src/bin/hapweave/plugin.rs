@@ -1,0 +1,50 @@
+//! `--plugin` and the `plugin` command.
+
+use std::path::{Path, PathBuf};
+
+use clap::Subcommand;
+use hapweave::{
+    Error, Registry, Result, io,
+    plugin::{self, Plugin},
+};
+
+use crate::Run;
+
+#[derive(Subcommand)]
+pub enum PluginCommand {
+    /// Test whether each method of a plugin keeps its contract
+    #[command(after_help = "Example:\n  hapweave plugin check ./libhaplotype_clusters.so")]
+    Check {
+        /// The shared library
+        path: PathBuf,
+    },
+}
+
+fn load(path: &Path) -> Result<Plugin> {
+    // SAFETY: the user named this library in order to run it.
+    unsafe { Plugin::load(path) }
+}
+
+impl Run<'_> {
+    pub fn load_plugins(&mut self, paths: &[PathBuf]) -> Result<()> {
+        let inputs = || paths.iter().map(PathBuf::as_path);
+        self.output.iter().try_for_each(|output| io::refuse_overwrite(output, inputs()))?;
+        inputs().try_for_each(|path| self.registry.add_plugin(&load(path)?))
+    }
+
+    pub fn plugin(&self, PluginCommand::Check { path }: &PluginCommand) -> Result<()> {
+        self.output.iter().try_for_each(|output| io::refuse_overwrite(output, [&**path]))?;
+        let plugin = load(path)?;
+        Registry::new().add_plugin(&plugin)?;
+        let checked = plugin::check(&plugin, &self.params, &self.context)?;
+        self.print(|| Ok(checked.table()))?;
+        let (name, all) = (format!("plugin {} {}", plugin.name, plugin.version), checked.0.len());
+        match checked.failures().count() {
+            0 => {
+                self.terminal.note(&format!("{name} passes all {all} checks"));
+                Ok(())
+            }
+            failed => Err(Error::plugin(format!("{name} fails {failed} of {all} checks"))),
+        }
+    }
+}

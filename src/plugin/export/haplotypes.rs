@@ -1,0 +1,193 @@
+//! A [`HaplotypeMethod`] behind its table.
+
+use std::ffi::{c_int, c_void};
+
+use super::services::{release, serve, served};
+use crate::{
+    Context, Error, Result,
+    data::{BitMatrix, Contig, Curve, Window},
+    ffi::{self, hpw_status},
+    haplotype::{HaplotypeMethod, HaplotypeModel, Observed},
+    plugin::abi::{
+        hpw_bits, hpw_haplotype_model, hpw_host, hpw_method, hpw_observed, hpw_panel, hpw_window,
+    },
+};
+
+type Model = Box<dyn HaplotypeModel>;
+
+pub fn table<T: HaplotypeMethod>(method: hpw_method) -> hpw_haplotype_model {
+    hpw_haplotype_model {
+        struct_size: size_of::<hpw_haplotype_model>(),
+        method,
+        fit: Some(fit::<T>),
+        load: Some(load::<T>),
+        save: Some(save),
+        release: Some(release::<dyn HaplotypeModel>),
+        log_likelihoods: Some(log_likelihoods),
+        posteriors: Some(posteriors),
+        sample: Some(sample),
+    }
+}
+
+fn wrong_shape() -> Error {
+    Error::plugin("its result has the wrong shape")
+}
+
+unsafe fn bits_from(bits: &hpw_bits) -> Result<BitMatrix> {
+    BitMatrix::filled_by(bits.rows, bits.columns, |words| {
+        // SAFETY: the host gives as many words as the shape needs.
+        words.copy_from_slice(unsafe { ffi::slice(bits.words, words.len(), "words") }?);
+        Ok(())
+    })
+}
+
+unsafe fn window_from(window: *const hpw_window) -> Result<Window> {
+    // SAFETY: the host gives an entry for each row.
+    unsafe {
+        let hpw_window { alleles, sites, position_cm } = ffi::required(window, "window")?;
+        Ok(Window {
+            rows: ffi::slice(*sites, alleles.rows, "sites")?.to_vec(),
+            positions_cm: ffi::slice(*position_cm, alleles.rows, "position_cm")?.to_vec(),
+            alleles: bits_from(alleles)?,
+        })
+    }
+}
+
+unsafe fn observed_from(observed: *const hpw_observed) -> Result<Observed> {
+    // SAFETY: the host gives an entry for each row.
+    unsafe {
+        let hpw_observed { alleles, missing, sites } = ffi::required(observed, "observed")?;
+        Ok(Observed {
+            sites: ffi::slice(*sites, alleles.rows, "sites")?.to_vec(),
+            alleles: bits_from(alleles)?,
+            missing: bits_from(missing)?,
+        })
+    }
+}
+
+unsafe fn contig_from(
+    host: *const hpw_host,
+    lent: *const hpw_panel,
+    context: &Context,
+) -> Result<Contig> {
+    // SAFETY: the host gives arrays of the stated lengths, and `assemble` has room for `count` rows.
+    unsafe {
+        let panel = ffi::required(lent, "panel")?;
+        let points = ffi::slice(panel.map_bp, panel.map_count, "map_bp")?.iter();
+        let mut points = points.zip(ffi::slice(panel.map_cm, panel.map_count, "map_cm")?);
+        let mut map = Curve::default();
+        let has_map = panel.map_count > 0 && points.all(|(&bp, &cm)| map.push(bp, cm));
+        Contig::assemble(
+            ffi::text(panel.chrom, "chrom")?,
+            ffi::slice(panel.owners, panel.haplotype_count, "owners")?,
+            ffi::slice(panel.position_bp, panel.site_count, "position_bp")?,
+            has_map.then_some(map),
+            |rows, words| {
+                served((panel.read)(host, lent, rows.start, rows.len(), words.as_mut_ptr()))
+            },
+            context,
+        )
+    }
+}
+
+unsafe extern "C" fn fit<T: HaplotypeMethod>(
+    method: *const c_void,
+    host: *const hpw_host,
+    panel: *const hpw_panel,
+    out: *mut *mut c_void,
+) -> hpw_status {
+    // SAFETY: `method` is the `T` that the table was made with, and the rest is the host's.
+    unsafe {
+        serve(host, |services, context| {
+            let contig = contig_from(host, panel, context)?;
+            let model = (*method.cast::<T>()).fit(&contig, &services.params()?, context)?;
+            out.write(Box::into_raw(Box::new(model)).cast());
+            Ok(())
+        })
+    }
+}
+
+unsafe extern "C" fn load<T: HaplotypeMethod>(
+    method: *const c_void,
+    host: *const hpw_host,
+    state: *const u8,
+    size: usize,
+    revision: u32,
+    out: *mut *mut c_void,
+) -> hpw_status {
+    // SAFETY: as in `fit`.
+    unsafe {
+        serve(host, |_, _| {
+            let model = (*method.cast::<T>()).load(ffi::slice(state, size, "state")?, revision)?;
+            out.write(Box::into_raw(Box::new(model)).cast());
+            Ok(())
+        })
+    }
+}
+
+unsafe extern "C" fn save(model: *const c_void, host: *const hpw_host) -> hpw_status {
+    // SAFETY: `model` came from `fit` or `load`.
+    unsafe { serve(host, |services, _| services.write(&(*model.cast::<Model>()).save()?)) }
+}
+
+unsafe extern "C" fn log_likelihoods(
+    model: *const c_void,
+    host: *const hpw_host,
+    window: *const hpw_window,
+    observed: *const hpw_observed,
+    out: *mut f64,
+) -> hpw_status {
+    // SAFETY: `model` came from `fit` or `load`, and `out` has room for each haplotype.
+    unsafe {
+        serve(host, |_, context| {
+            let (window, observed) = (window_from(window)?, observed_from(observed)?);
+            let logs = (*model.cast::<Model>()).log_likelihoods(&window, &observed, context)?;
+            let out = ffi::slice_mut(out, observed.haplotypes(), "out")?;
+            (out.len() == logs.len()).then(|| out.copy_from_slice(&logs)).ok_or_else(wrong_shape)
+        })
+    }
+}
+
+unsafe extern "C" fn posteriors(
+    model: *const c_void,
+    host: *const hpw_host,
+    window: *const hpw_window,
+    observed: *const hpw_observed,
+    first: usize,
+    count: usize,
+    out: *mut f32,
+) -> hpw_status {
+    // SAFETY: `model` came from `fit` or `load`, and `out` has room for the matrix.
+    unsafe {
+        serve(host, |_, context| {
+            let (window, observed) = (window_from(window)?, observed_from(observed)?);
+            let (model, shape) = (&*model.cast::<Model>(), (count, observed.haplotypes()));
+            let found = model.posteriors(&window, &observed, first..first + count, context)?;
+            let out = ffi::slice_mut(out, shape.0 * shape.1, "out")?;
+            let mut out = ndarray::ArrayViewMut2::from_shape(shape, out).map_err(Error::plugin)?;
+            (found.dim() == shape).then(|| out.assign(&found)).ok_or_else(wrong_shape)
+        })
+    }
+}
+
+unsafe extern "C" fn sample(
+    model: *const c_void,
+    host: *const hpw_host,
+    window: *const hpw_window,
+    count: usize,
+    mutations: c_int,
+    words: *mut u64,
+) -> hpw_status {
+    // SAFETY: `model` came from `fit` or `load`, and `words` has room for the matrix.
+    unsafe {
+        serve(host, |_, context| {
+            let window = window_from(window)?;
+            let drawn = (*model.cast::<Model>()).sample(&window, count, mutations != 0, context)?;
+            if (drawn.rows(), drawn.columns()) != (window.rows.len(), count) {
+                return Err(wrong_shape());
+            }
+            ffi::slice_mut(words, drawn.words().len(), "words")?.copy_from_slice(drawn.words());
+            Ok(())
+        })
+    }
+}
