@@ -51,7 +51,7 @@ pub use data::{Column, Table, Texts};
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Model, Rate};
 pub use ndarray;
-pub use params::{Parameter, Parameters, Params};
+pub use params::{Numbers, Parameter, Parameters, Params};
 pub use registry::Registry;
 #[doc(hidden)]
 pub use {serde, serde_json};

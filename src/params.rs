@@ -95,6 +95,25 @@ impl Params {
     }
 }
 
+/// A list of numbers, given as one number, an array, or text with commas between them.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Numbers(pub Vec<f64>);
+
+impl TryFrom<Value> for Numbers {
+    type Error = String;
+
+    fn try_from(value: Value) -> std::result::Result<Self, String> {
+        let numbers: Option<Vec<f64>> = match &value {
+            Value::Array(values) => values.iter().map(Value::as_f64).collect(),
+            Value::String(text) => text.split(',').map(|own| own.trim().parse().ok()).collect(),
+            other => other.as_f64().map(|number| vec![number]),
+        };
+        let numbers = numbers.filter(|all| !all.is_empty() && all.iter().all(|own| own.is_finite()));
+        numbers.map(Self).ok_or_else(|| format!("{value} is not a number, or numbers with commas between them"))
+    }
+}
+
 /// Fails unless a parameter lies in `range`.
 pub(crate) fn require_within<T: PartialOrd + std::fmt::Display>(
     name: &str,

@@ -10,10 +10,9 @@ use std::array;
 
 use super::{
     Axes, Cluster, GenotypeCaller, Posteriors, Signals, TrainedCaller,
-    block::Group,
     checked_confidence,
     kernel::{Expectation, Mixtures, Points, Shape},
-    lanes::{LANES, Lanes},
+    lanes::Lanes,
 };
 use crate::{
     Context, Parameter, Parameters, Params, Result,
@@ -47,8 +46,6 @@ parameters! {
         min_confidence: f64 = 0.8,
         /// The weight in the confidence of a point's tail probability in its own cluster.
         alpha: f64 = 0.01,
-        /// With four channels, the least ratio of the alleles' signals to those of the other bases.
-        min_signal_to_noise: f64 = 2.0,
     }
 }
 
@@ -88,7 +85,6 @@ impl GenotypeCaller for Contrast {
         let options: ContrastOptions = params.parse()?;
         checked_confidence(options.min_confidence)?;
         require_within("alpha", options.alpha, 0.0..=1.0)?;
-        require_within("min_signal_to_noise", options.min_signal_to_noise, 0.0..=1e6)?;
         let [[aa, _], _, [bb, _]] = training.typical_places(Axes::Contrast, context.simd());
         Ok(Box::new(Trained { options, reach: (bb - aa) / 2.0 }))
     }
@@ -97,8 +93,7 @@ impl GenotypeCaller for Contrast {
 impl TrainedCaller for Trained {
     fn call(&self, block: &Signals, out: &mut Posteriors, context: &Context) -> Result<()> {
         for group in block.groups(|_| true) {
-            let mut points = block.points(&group, Axes::Contrast, Shape::NormalInX, context.simd());
-            self.drop_noise(block, &group, &mut points);
+            let points = block.points(&group, Axes::Contrast, Shape::NormalInX, context.simd());
             let mixtures = block.saved(&group).unwrap_or_else(|| self.fit(&points));
             let posteriors = points.posteriors(&mixtures);
             out.set_group(&group, &points, &mixtures, &posteriors);
@@ -134,19 +129,6 @@ fn confidence(z: f64, ratio: f64, alpha: f64) -> f32 {
 }
 
 impl Trained {
-    fn drop_noise(&self, block: &Signals, group: &Group, points: &mut Points) {
-        for point in
-            points.by_ploidy.iter_mut().flatten().filter(|_| !block.signal_to_noise.is_empty())
-        {
-            for lane in 0..LANES {
-                let ratio =
-                    block.signal_to_noise[group.row(lane) * block.samples() + point.index as usize];
-                point.present &=
-                    !(u16::from(f64::from(ratio) < self.options.min_signal_to_noise) << lane);
-            }
-        }
-    }
-
     fn fit(&self, points: &Points) -> Mixtures {
         let level = points.centre()[1];
         let mut starts = Vec::new();

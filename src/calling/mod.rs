@@ -19,8 +19,11 @@
 mod block;
 mod chromosomes;
 mod clusters;
+mod cohort;
 mod contrast;
+mod counts;
 mod file;
+mod filter;
 mod kernel;
 mod lanes;
 mod m3;
@@ -30,20 +33,26 @@ mod pooled;
 mod quality;
 mod ratios;
 mod run;
+mod screen;
 mod sex;
 mod simulate;
 mod sink;
+pub mod study;
 
 pub use block::{Inheritance, NO_CALL, Posteriors, Signals};
 pub use clusters::{Axes, Cluster, Clusters};
+pub use cohort::Relatives;
 pub use contrast::{Contrast, ContrastOptions};
+pub use counts::Performance;
 pub use file::{ClusterFile, ClusterSaver};
+pub use filter::{FilterSet, MarkerStatus};
 pub use m3::{M3, M3Options, MixtureOptions, ReferenceChoice};
 pub use per_sample::PerSample;
 pub use pooled::{Pooled, PooledOptions};
 pub use quality::{MarkerQuality, SampleQuality, SampleStatus, Summary};
 pub use ratios::Ratios;
 pub use run::{Batch, CallOptions, call};
+pub use screen::Screened;
 pub use simulate::{SimulateOptions, Simulated, simulate};
 pub use sink::{CallSink, Called, Calls, GENOTYPE_NAMES, Setting};
 
@@ -125,6 +134,12 @@ fn quantile(values: &mut [f32], share: f32) -> f32 {
 /// The median of the finite values; NaN if there are none.
 fn median(values: impl Iterator<Item = f32>) -> f32 {
     quantile(&mut values.filter(|value| value.is_finite()).collect::<Vec<_>>(), 0.5)
+}
+
+/// At most `most` of the items, evenly spaced.
+fn spread_evenly<T: Copy>(all: &[T], most: usize) -> Vec<T> {
+    let count = all.len().min(most);
+    (0..count).map(|rank| all[rank * all.len() / count]).collect()
 }
 
 /// Checks the parameter that every built-in caller has.

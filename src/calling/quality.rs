@@ -1,53 +1,96 @@
 //! The quality of markers and samples.
 
-use super::{CallOptions, Called, Inheritance, NO_CALL, quantile};
+use super::{
+    CallOptions, Called, Inheritance, MarkerStatus, NO_CALL, Performance, Relatives, Screened,
+    counts::{Counter, Counts, Row, add},
+    filter::Likeliest,
+    quantile,
+};
 use crate::{
     Context, Table,
     data::{Assay, Sex},
-    stats::hardy_weinberg,
 };
+
+/// A cluster of fewer points has no standard deviation to speak of.
+const LEAST_CLUSTER_POINTS: f64 = 5.0;
 
 /// Confidence is summed in whole units, so that the sum does not depend on the blocks.
 const CONFIDENCE_UNITS: f32 = 1_048_576.0;
 
-/// What the calls of one marker show.
+/// What the calls of one marker show, after the filters of calls and before those of markers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MarkerQuality {
     /// The number of the marker in the assay.
     pub marker: usize,
+    /// Whether it keeps its calls.
+    pub status: MarkerStatus,
     /// The diploid calls of AA, AB and BB.
     pub diploid: [u32; 3],
     /// The haploid calls of A and B.
     pub haploid: [u32; 2],
-    /// The samples that have the marker and no call, whether or not they have a signal.
+    /// The samples that did not fail and have the marker but no call, with or without a signal.
     pub no_calls: u32,
     /// The 20th percentile of the confidence of its points; 0 if it has none.
     pub confidence: f32,
+    /// The standard deviation of `(b - a)/(a + b)` in its widest cluster of five points or more,
+    /// where each point goes with its likeliest genotype; 0 if it has none.
+    pub cluster_sd: f32,
+    /// The child chromosomes that neither parent can have given.
+    pub mendelian_errors: u32,
+    /// The pairs of replicates whose calls differ.
+    pub replicate_errors: u32,
+    hwe_p: Option<f64>,
 }
 
 impl MarkerQuality {
-    pub(super) fn new(called: &Called, row: usize) -> Self {
-        let (signals, cells) = (&called.signals, called.cells(row));
-        // By the copies of the marker, then by the genotype.
-        let mut counts = [[0; 4]; 3];
-        for (&genotype, &sex) in called.genotypes[cells.clone()].iter().zip(&signals.sexes) {
-            counts[usize::from(signals.inheritance[row].copies(sex))][(genotype + 1) as usize] += 1;
-        }
-        let present = cells.filter(|&cell| !signals.a[cell].is_nan());
-        let mut confidences: Vec<_> =
-            present.map(|cell| called.posteriors.confidence[cell]).collect();
-        let [_, [haploid_lost, a, _, b], [lost, aa, ab, bb]] = counts;
-        Self {
-            marker: signals.markers[row],
-            diploid: [aa, ab, bb],
-            haploid: [a, b],
-            no_calls: lost + haploid_lost,
-            confidence: quantile(&mut confidences, 0.2).max(0.0),
-        }
+    /// Of each marker of a part.
+    pub(super) fn of_markers(called: &Called) -> Vec<Self> {
+        let mut counter = Counter::new(called.cohort, [1, 1]);
+        let of_row = |row: usize| {
+            let (signals, cells) = (&called.signals, called.cells(row));
+            let calls = Row::new(signals.inheritance[row], &called.genotypes[cells.clone()]);
+            let counts = *counter.count_calls(calls);
+            counter.count_founders(calls, |_| [0; 2]);
+            let present = cells.filter(|&cell| !signals.a[cell].is_nan());
+            let mut confidences: Vec<_> =
+                present.map(|cell| called.posteriors.confidence[cell]).collect();
+            let [[a, _, b], diploid] = counts.genotypes.map(|own| own.map(|count| count as u32));
+            let performance = counts.performance;
+            let mut own = Self {
+                marker: signals.markers[row],
+                status: MarkerStatus::NoCalls,
+                diploid,
+                haploid: [a, b],
+                no_calls: performance.attempted.saturating_sub(performance.called) as u32,
+                confidence: quantile(&mut confidences, 0.2).max(0.0),
+                cluster_sd: cluster_sd(called, row),
+                mendelian_errors: performance.mendelian_errors as u32,
+                replicate_errors: performance.replicate_errors as u32,
+                hwe_p: Some(counter.hwe_p(0)).filter(|p| !p.is_nan()),
+            };
+            if performance.called > 0 {
+                own.status = called.filters.judge(own.measures(&counts, own.hwe_p()));
+            }
+            own
+        };
+        (0..called.signals.markers.len()).map(of_row).collect()
     }
 
-    /// The share of the samples that have the marker and a call.
+    /// What each filter of markers would see, had the marker these calls.
+    #[inline]
+    pub(super) fn measures(&self, counts: &Counts, hwe_p: f64) -> [f64; 5] {
+        let call_rate = counts.performance.call_rate();
+        [self.confidence.into(), call_rate, hwe_p, counts.heterozygosity(), self.cluster_sd.into()]
+    }
+
+    /// The least p-value of the exact Hardy-Weinberg tests of each population's diploid founders,
+    /// with one array a subject; NaN if none has a call.
+    pub fn hwe_p(&self) -> f64 {
+        self.hwe_p.unwrap_or(f64::NAN)
+    }
+
+    /// The share of calls among the samples that have the marker and did not fail.
     pub fn call_rate(&self) -> f64 {
         let called = f64::from(self.diploid.iter().chain(&self.haploid).sum::<u32>());
         called / (called + f64::from(self.no_calls))
@@ -60,26 +103,45 @@ impl MarkerQuality {
     }
 
     /// A row a marker: snp, chrom, pos, allele_a, allele_b, call_rate, b_frequency, hwe_p,
-    /// confidence, aa, ab, bb, a, b, nc. The exact Hardy-Weinberg test is of the diploid calls.
+    /// confidence, aa, ab, bb, a, b, nc, cluster_sd, mendelian_errors, replicate_errors, status.
     pub fn table(all: &[Self], assay: &Assay) -> Table {
         let table = assay
             .marker_table(all.iter().map(|own| own.marker))
             .real("call_rate", all.iter().map(Self::call_rate))
             .real("b_frequency", all.iter().map(Self::b_frequency))
-            .real("hwe_p", all.iter().map(|own| hardy_weinberg(own.diploid)))
+            .real("hwe_p", all.iter().map(Self::hwe_p))
             .real("confidence", all.iter().map(|own| own.confidence.into()));
-        ["aa", "ab", "bb", "a", "b", "nc"].into_iter().enumerate().fold(
-            table,
-            |table, (column, name)| {
-                table.integer(
-                    name,
-                    all.iter().map(|own| {
-                        [&own.diploid[..], &own.haploid, &[own.no_calls]].concat()[column]
-                    }),
-                )
-            },
-        )
+        let counts = |own: &Self| {
+            let ([aa, ab, bb], [a, b]) = (own.diploid, own.haploid);
+            [aa, ab, bb, a, b, own.no_calls]
+        };
+        let names = ["aa", "ab", "bb", "a", "b", "nc"].into_iter().enumerate();
+        names
+            .fold(table, |table, (column, name)| {
+                table.integer(name, all.iter().map(|own| counts(own)[column]))
+            })
+            .real("cluster_sd", all.iter().map(|own| own.cluster_sd.into()))
+            .integer("mendelian_errors", all.iter().map(|own| own.mendelian_errors))
+            .integer("replicate_errors", all.iter().map(|own| own.replicate_errors))
+            .text("status", all.iter().map(|own| own.status.name()))
     }
+}
+
+/// See [`MarkerQuality::cluster_sd`]. It is not read from the caller's clusters, which lie in axes
+/// of its own and which some callers lack.
+fn cluster_sd(called: &Called, row: usize) -> f32 {
+    let [a, b] = called.signals.row(row);
+    let mut sums = [[0.0; 3]; 3];
+    for ((a, b), &own) in a.iter().zip(b).zip(&called.posteriors.probabilities[called.cells(row)]) {
+        let (x, genotype) = (f64::from((b - a) / (a + b)), Likeliest::of(own).genotype);
+        if genotype != NO_CALL && !x.is_nan() {
+            let [count, sum, squares] = sums[genotype as usize];
+            sums[genotype as usize] = [count + 1.0, sum + x, squares + x * x];
+        }
+    }
+    let large = sums.into_iter().filter(|own| own[0] >= LEAST_CLUSTER_POINTS);
+    let variances = large.map(|[count, sum, squares]| (squares - sum * sum / count) / count);
+    variances.fold(0.0, f64::max).sqrt().min(1.0) as f32
 }
 
 /// The counts of one sample.
@@ -150,7 +212,8 @@ pub struct SampleQuality {
     pub name: String,
     /// Whether it can be trusted.
     pub status: SampleStatus,
-    /// The share of calls among the markers that its sex has, and at which any sample has a signal.
+    /// The share of calls among the markers that its sex has, and at which any sample has a signal,
+    /// before the filters of markers.
     pub call_rate: f64,
     /// The share of AB among its autosomal calls.
     pub heterozygosity: f64,
@@ -200,7 +263,7 @@ impl SampleQuality {
 }
 
 /// What a run did.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Summary {
     /// The number of markers.
@@ -213,39 +276,94 @@ pub struct Summary {
     pub missing: u64,
     /// Those of them that were called.
     pub called: u64,
+    /// The points that were removed before clustering, which are among the missing.
+    pub screened: Screened,
+    /// The number of markers with each of [`MarkerStatus::ALL`].
+    pub by_status: [u64; 7],
+    /// Conversion, call rate and concordance.
+    pub performance: Performance,
+    /// Each trio and pair of replicates.
+    pub relatives: Vec<Relatives>,
     /// Each sample.
     pub samples: Vec<SampleQuality>,
 }
 
 impl Summary {
-    pub(super) fn new(
-        markers: usize,
-        unsaved_markers: usize,
-        samples: Vec<SampleQuality>,
-        tallies: &[Tally],
-    ) -> Self {
-        let total =
-            |count: fn(&Tally) -> u32| tallies.iter().map(|own| u64::from(count(own))).sum();
-        let (genotypes, called) = (total(|own| own.expected), total(|own| own.called));
-        Self {
-            markers,
-            unsaved_markers,
-            genotypes,
-            missing: total(|own| own.expected - own.present),
-            called,
-            samples,
+    /// Counts a part of the run, and takes the calls away from its markers that fail a filter.
+    pub(super) fn of_part(called: &mut Called, screened: Screened) -> Self {
+        let mut own = Self { screened, ..Self::default() };
+        let mut counter = Counter::new(called.cohort, [1, 1]);
+        let judged = called.filters.judges_markers();
+        for row in 0..called.signals.markers.len() {
+            let cells = called.cells(row);
+            let calls = Row::new(called.signals.inheritance[row], &called.genotypes[cells.clone()]);
+            let counts = counter.count_calls(calls);
+            let status = match counts.performance.called {
+                _ if judged => called.quality()[row].status,
+                0 => MarkerStatus::NoCalls,
+                _ => MarkerStatus::Converted,
+            };
+            own.by_status[status as usize] += 1;
+            add(&mut own.performance, &counts.contribution(status == MarkerStatus::Converted));
+            if status.is_filtered() {
+                // Without its probabilities too, so that nothing downstream uses the marker.
+                called.genotypes[cells.clone()].fill(NO_CALL);
+                called.posteriors.probabilities[cells].fill([f32::NAN; 3]);
+            }
         }
+        own
     }
 
-    /// One row: markers, unsaved_markers, samples, genotypes, missing, called.
+    pub(super) fn add_part(&mut self, part: &Self) {
+        self.screened.add(&part.screened);
+        add(&mut self.by_status, &part.by_status);
+        add(&mut self.performance, &part.performance);
+        self.called += part.performance.called;
+    }
+
+    pub(super) fn set_samples(&mut self, samples: Vec<SampleQuality>, tallies: &[Tally]) {
+        let total =
+            |count: fn(&Tally) -> u32| tallies.iter().map(|own| u64::from(count(own))).sum();
+        self.genotypes = total(|own| own.expected);
+        self.missing = total(|own| own.expected - own.present);
+        self.samples = samples;
+    }
+
+    /// One row: markers, unsaved_markers, samples, genotypes, missing, the counts and rates of
+    /// [`Performance`], and the counts of [`Screened`].
     pub fn table(&self) -> Table {
-        Table::new()
+        let table = Table::new()
             .integer("markers", [self.markers])
             .integer("unsaved_markers", [self.unsaved_markers])
             .integer("samples", [self.samples.len()])
             .integer("genotypes", [self.genotypes])
-            .integer("missing", [self.missing])
-            .integer("called", [self.called])
+            .integer("missing", [self.missing]);
+        let own = || std::iter::once(&self.performance);
+        let table = Performance::rates(Performance::counts(table, own()), own());
+        let screened = self.screened.named().into_iter();
+        screened.fold(table, |table, (name, count)| table.integer(name, [count]))
+    }
+
+    /// The table of [`Relatives::table`].
+    pub fn relatives_table(&self) -> Table {
+        let names: Vec<_> = self.samples.iter().map(|own| own.name.as_str()).collect();
+        Relatives::table(&self.relatives, &names)
+    }
+
+    /// Lines for a person: what the filters removed, and each rate with its denominator.
+    pub fn notes(&self) -> Vec<String> {
+        let listed = |what: &str, counts: &[(&str, u64)]| {
+            let some = counts.iter().filter(|own| own.1 > 0);
+            let parts: Vec<_> = some.map(|(name, count)| format!("{name} {count}")).collect();
+            (!parts.is_empty()).then(|| format!("{what}: {}", parts.join(", ")))
+        };
+        let failed = MarkerStatus::ALL.map(|own| (own.name(), self.by_status[own as usize]));
+        let lines = [
+            listed("points removed before clustering", &self.screened.named()),
+            listed("markers not converted", &failed[1..]),
+            Some(self.performance.to_string()),
+        ];
+        lines.into_iter().flatten().collect()
     }
 
     /// A row a sample: sample, status, call_rate, heterozygosity, confidence, given_sex,

@@ -1,11 +1,14 @@
 //! One batch of arrays from signals to calls.
 
 use super::{
-    CallSink, Called, ClusterFile, GenotypeCaller, Inheritance, NO_CALL, Posteriors, SampleQuality,
-    Setting, Signals, Summary, TrainedCaller, chromosomes,
+    CallSink, Called, ClusterFile, FilterSet, GenotypeCaller, Inheritance, NO_CALL, Posteriors,
+    Relatives, SampleQuality, Screened, Setting, Signals, Summary, TrainedCaller, chromosomes,
+    cohort::{CHECKED_MARKERS, Cohort},
+    filter::{FILTERS, Likeliest},
     normalise::{self, Correction},
     quality::Tally,
-    sex,
+    screen::Screen,
+    sex, spread_evenly,
 };
 use crate::{
     Context, Error, Params, Result,
@@ -22,6 +25,10 @@ const TRAINING_POINTS: usize = 4 << 20;
 const BLOCK_POINTS: usize = 1 << 18;
 const PART_POINTS: usize = 1 << 15;
 
+/// Relatives are checked on calls with this ratio of probabilities, whatever the filters, so that
+/// every filter set is measured on the same ones.
+const CLEAR_RATIO: f32 = 100.0;
+
 parameters! {
     /// How a batch is called, whichever the caller.
     pub struct CallOptions {
@@ -33,6 +40,12 @@ parameters! {
         min_call_rate: f64 = 0.9,
         /// Whether the output has the B-allele frequency and log R ratio of each point.
         baf_lrr: bool = true,
+        /// A point with a raw signal this high in A or B is removed before clustering; 0 removes none.
+        saturation: f64 = 0.0,
+        /// With four channels, the least ratio of a point's alleles to the other bases; 2 unless it is set.
+        min_signal_to_noise: Option<f64> = None,
+        /// The least a + b of a point after normalisation, where 1 is typical.
+        min_intensity: f64 = 0.0,
         /// The markers that are read and called at a time; 0 chooses. Calls do not depend on it.
         block_markers: usize = 0,
     }
@@ -57,9 +70,11 @@ struct Preparer<'a> {
     saved: Option<&'a ClusterFile>,
     sexes: Vec<Sex>,
     corrections: Vec<Correction>,
+    screen: Screen<'a>,
 }
 
-/// Calls every marker of `batch`, and hands the calls to each of `sinks`.
+/// Calls every marker of `batch`, and hands the calls to each of `sinks`. `params` has those of the
+/// caller and of the [`FilterSet`].
 pub fn call(
     batch: Batch,
     caller: &dyn GenotypeCaller,
@@ -70,6 +85,8 @@ pub fn call(
 ) -> Result<Summary> {
     let Batch { assay, source, saved } = batch;
     require_within("min_call_rate", options.min_call_rate, 0.0..=1.0)?;
+    let mut filters: FilterSet = params.parse()?;
+    filters.check()?;
     assay.check()?;
     if ![2, 4].contains(&source.channels()) {
         return Err(Error::usage(format!(
@@ -85,6 +102,7 @@ pub fn call(
         saved,
         sexes: vec![Sex::Unknown; samples],
         corrections: Vec::new(),
+        screen: Screen::new(&assay.mask, options, source.channels(), context)?,
     };
     let unsaved = saved.map_or(Ok(0), |saved| saved.check_against(assay, caller))?;
 
@@ -95,12 +113,20 @@ pub fn call(
         |(&given, &inferred): (&Sex, &Sex)| if given == Sex::Unknown { inferred } else { given };
     preparer.sexes = assay.sexes.iter().zip(&inferred).map(settled).collect();
     training.sexes.clone_from(&preparer.sexes);
-    let trained =
-        caller.learn(&training, saved.map_or(&[], |saved| &saved.state), params, context)?;
+    preparer.screen.normalised(&mut training, &mut Screened::default());
+    // The caller sees no filter, so that every filter set applies to the same clustering.
+    let mut own = caller.parameters();
+    own.retain(|parameter| !FILTERS.contains(&&*parameter.name));
+    let state = saved.map_or(&[][..], |saved| &saved.state);
+    let trained = caller.learn(&training, state, &params.only(&own), context)?;
     drop(training);
     for sample in trained.failed_samples().into_iter().filter(|&sample| sample < samples) {
         preparer.corrections[sample].failed = true;
     }
+    // By way of text, so that 0.87 does not become 0.8700000048.
+    filters.min_confidence = filters.min_confidence.or(trained.min_confidence().to_string().parse().ok());
+    let mut cohort = Cohort::new(assay, &preparer.sexes, |sample| preparer.corrections[sample].failed);
+    let relatives = preparer.check_relatives(&mut cohort, source, &*trained, context)?;
 
     let order = order(assay, sinks.iter().any(|sink| sink.wants_genome_order()));
     let scales = preparer
@@ -112,6 +138,9 @@ pub fn call(
         assay,
         sexes: &preparer.sexes,
         caller,
+        filters: &filters,
+        inheritance: &preparer.inheritance,
+        cohort: &cohort,
         params,
         standard,
         scales,
@@ -121,25 +150,32 @@ pub fn call(
     };
     sinks.iter_mut().try_for_each(|sink| sink.begin(&setting))?;
 
-    let part_markers =
-        (PART_POINTS / samples).next_multiple_of(16).max(if samples < 1 << 14 { 64 } else { 16 });
+    let part_markers = preparer.part_markers();
     let block_markers = match options.block_markers {
         0 => part_markers * (BLOCK_POINTS / (part_markers * samples)).max(2 * context.threads()),
         given => given,
     };
     let mut tallies = vec![Tally::default(); samples];
+    let mut summary = Summary { markers: order.len(), unsaved_markers: unsaved, relatives, ..Summary::default() };
     context.stage("calling", order.len() as u64);
     for block in order.chunks(block_markers) {
-        let raw = preparer.read(source, block)?;
-        let parts = block.chunks(part_markers).zip(raw.chunks(part_markers * preparer.stride()));
-        let called = context.map_each(parts, |(markers, raw)| {
-            let called = preparer.call(markers, raw, &*trained, context)?;
+        let mut raw = preparer.read(source, block)?;
+        let parts = block.chunks(part_markers).zip(raw.chunks_mut(part_markers * preparer.stride()));
+        let counted = context.map_each(parts, |(markers, raw)| {
+            let (signals, posteriors, screened) = preparer.cluster(markers, raw, &*trained, context)?;
+            let confidence = filters.min_confidence.unwrap_or(0.0) as f32;
+            let genotypes = genotypes(&posteriors, confidence, filters.min_probability_ratio as f32);
+            let (cohort, filters, quality) = (&cohort, &filters, Default::default());
+            let mut called = Called { signals, posteriors, genotypes, raw, cohort, filters, quality };
             context.advance(markers.len() as u64)?;
-            Ok((Tally::of_samples(&called), called))
+            Ok((Tally::of_samples(&called), Summary::of_part(&mut called, screened), called))
         })?;
-        let (own, called): (Vec<_>, Vec<_>) = called.into_iter().unzip();
-        own.iter()
-            .for_each(|own| tallies.iter_mut().zip(own).for_each(|(total, own)| total.add(own)));
+        let mut called = Vec::new();
+        for (of_samples, of_markers, part) in counted {
+            tallies.iter_mut().zip(&of_samples).for_each(|(total, own)| total.add(own));
+            summary.add_part(&of_markers);
+            called.push(part);
+        }
         sinks.iter_mut().try_for_each(|sink| sink.write(&setting, &called, context))?;
     }
 
@@ -153,12 +189,22 @@ pub fn call(
             options,
         )
     };
-    let summary = Summary::new(order.len(), unsaved, (0..samples).map(quality).collect(), &tallies);
+    summary.set_samples((0..samples).map(quality).collect(), &tallies);
     summary.warn(
         preparer.inheritance.iter().any(|kind| [Inheritance::X, Inheritance::Y].contains(kind)),
         context,
     );
     Ok(summary)
+}
+
+/// The likeliest genotype of each point that has this confidence and ratio of probabilities.
+fn genotypes(posteriors: &Posteriors, least_confidence: f32, least_ratio: f32) -> Vec<i8> {
+    let genotype = |(&probabilities, &confidence): (&[f32; 3], &f32)| {
+        let point = Likeliest::of(probabilities);
+        let passes = confidence >= least_confidence && point.has_ratio(least_ratio);
+        if passes { point.genotype } else { NO_CALL }
+    };
+    posteriors.probabilities.iter().zip(&posteriors.confidence).map(genotype).collect()
 }
 
 /// The markers as they come, or by position within chromosomes in the order in which those come.
@@ -177,6 +223,11 @@ fn order(assay: &Assay, by_genome: bool) -> Vec<usize> {
 impl Preparer<'_> {
     fn stride(&self) -> usize {
         self.channels * self.sexes.len()
+    }
+
+    fn part_markers(&self) -> usize {
+        let samples = self.sexes.len();
+        (PART_POINTS / samples).next_multiple_of(16).max(if samples < 1 << 14 { 64 } else { 16 })
     }
 
     fn read(&self, source: &dyn IntensitySource, markers: &[usize]) -> Result<Vec<f32>> {
@@ -199,8 +250,7 @@ impl Preparer<'_> {
                     .is_none_or(|saved| saved.get(&self.assay.markers[index].name).is_some())
         };
         let all: Vec<_> = (0..self.inheritance.len()).filter(callable).collect();
-        let count = all.len().min(most);
-        (0..count).map(|rank| all[rank * all.len() / count]).collect()
+        spread_evenly(&all, most)
     }
 
     /// Sets the corrections, and returns the markers to learn from.
@@ -217,7 +267,8 @@ impl Preparer<'_> {
         markers.extend(self.spread(Inheritance::Y, most / 16));
         markers
             .extend(self.spread(Inheritance::Mitochondrial, if diploid < 30 { most } else { 0 }));
-        let raw = self.read(source, &markers)?;
+        let mut raw = self.read(source, &markers)?;
+        self.screen.raw(&markers, samples, &mut raw);
 
         // The sex chromosomes would make the sexes look differently bright.
         let used = if diploid < 30 { markers.len() } else { diploid };
@@ -285,23 +336,38 @@ impl Preparer<'_> {
         Ok(out)
     }
 
-    fn call<'a>(
+    /// Screens, normalises and clusters some markers.
+    fn cluster(
         &self,
         markers: &[usize],
-        raw: &'a [f32],
+        raw: &mut [f32],
         trained: &dyn TrainedCaller,
         context: &Context,
-    ) -> Result<Called<'a>> {
-        let signals = self.signals(markers, raw)?;
+    ) -> Result<(Signals, Posteriors, Screened)> {
+        let mut screened = self.screen.raw(markers, self.sexes.len(), raw);
+        let mut signals = self.signals(markers, raw)?;
+        self.screen.normalised(&mut signals, &mut screened);
         let mut posteriors = Posteriors::missing(markers.len(), self.sexes.len())?;
         trained.call(&signals, &mut posteriors, context)?;
-        let least = trained.min_confidence();
-        let genotype = |(&[aa, ab, bb], &confidence): (&[f32; 3], &f32)| {
-            let likeliest = if aa >= ab.max(bb) { 0 } else { 1 + i8::from(bb > ab) };
-            if confidence >= least && !aa.is_nan() { likeliest } else { NO_CALL }
-        };
-        let genotypes =
-            posteriors.probabilities.iter().zip(&posteriors.confidence).map(genotype).collect();
-        Ok(Called { signals, posteriors, genotypes, raw })
+        Ok((signals, posteriors, screened))
+    }
+
+    fn check_relatives(
+        &self,
+        cohort: &mut Cohort,
+        source: &dyn IntensitySource,
+        trained: &dyn TrainedCaller,
+        context: &Context,
+    ) -> Result<Vec<Relatives>> {
+        if !cohort.has_relatives() {
+            return Ok(Vec::new());
+        }
+        let (markers, part) = (self.spread(Inheritance::Diploid, CHECKED_MARKERS), self.part_markers());
+        let mut raw = self.read(source, &markers)?;
+        let parts = markers.chunks(part).zip(raw.chunks_mut(part * self.stride()));
+        let clear = context.map_each(parts, |(markers, raw)| {
+            Ok(genotypes(&self.cluster(markers, raw, trained, context)?.1, 0.0, CLEAR_RATIO))
+        })?;
+        Ok(cohort.check_relatives(&clear.concat(), self.assay, context))
     }
 }

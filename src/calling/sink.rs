@@ -1,10 +1,10 @@
 //! Where calls go, a block at a time.
 
+use std::sync::OnceLock;
+
 use ndarray::{ArrayView2, ArrayView3, Axis};
 
-use super::{
-    Clusters, GenotypeCaller, MarkerQuality, Posteriors, Ratios, Signals, normalise::Standard,
-};
+use super::{Clusters, FilterSet, GenotypeCaller, Inheritance, MarkerQuality, Posteriors, Ratios, Signals, cohort::Cohort, normalise::Standard};
 use crate::{
     Context, Params, Result, Table,
     data::{Assay, Sex},
@@ -24,6 +24,10 @@ pub struct Setting<'a> {
     /// Whether [`Called::ratios`] gives any.
     pub ratios: bool,
     pub(super) simd: fearless_simd::Level,
+    /// The filters after clustering, with the caller's least confidence unless another was set.
+    pub filters: &'a FilterSet,
+    pub(super) inheritance: &'a [Inheritance],
+    pub(super) cohort: &'a Cohort,
     pub(super) params: &'a Params,
     pub(super) standard: Standard,
     /// The scale of each sample; NaN for one that failed.
@@ -35,11 +39,14 @@ pub struct Setting<'a> {
 pub struct Called<'a> {
     /// What the caller saw.
     pub signals: Signals,
-    /// What it found.
+    /// What it found. A marker that fails a filter has lost its probabilities.
     pub posteriors: Posteriors,
     /// The copies of B at each point, 0 or 2 in a haploid sample, or [`NO_CALL`](super::NO_CALL).
     pub genotypes: Vec<i8>,
     pub(super) raw: &'a [f32],
+    pub(super) cohort: &'a Cohort,
+    pub(super) filters: &'a FilterSet,
+    pub(super) quality: OnceLock<Vec<MarkerQuality>>,
 }
 
 /// A consumer of calls. Its methods run on the calling thread.
@@ -65,8 +72,8 @@ impl Called<'_> {
     }
 
     /// The quality of each marker.
-    pub fn quality(&self) -> Vec<MarkerQuality> {
-        (0..self.signals.markers.len()).map(|row| MarkerQuality::new(self, row)).collect()
+    pub fn quality(&self) -> &[MarkerQuality] {
+        self.quality.get_or_init(|| MarkerQuality::of_markers(self))
     }
 
     /// A row for each point: snp, sample, genotype, confidence, p_aa, p_ab, p_bb, and any baf and lrr.
@@ -193,7 +200,7 @@ impl CallSink for Calls {
             append(&mut self.posteriors.probabilities, &part.posteriors.probabilities)?;
             append(&mut self.posteriors.confidence, &part.posteriors.confidence)?;
             append(&mut self.posteriors.clusters, &part.posteriors.clusters)?;
-            append(&mut self.quality, &quality)?;
+            append(&mut self.quality, quality)?;
             append(&mut self.markers, &part.signals.markers)?;
         }
         Ok(())

@@ -131,6 +131,8 @@ pub struct Assay {
     pub details: Vec<SampleDetails>,
     /// Genotypes that anchor clusters, in rising order: the marker, the sample and the copies of B.
     pub known: Vec<(u32, u32, u8)>,
+    /// The features whose signals are not to be used.
+    pub mask: super::Mask,
 }
 
 impl Assay {
@@ -143,6 +145,7 @@ impl Assay {
             markers,
             samples,
             known: Vec::new(),
+            mask: super::Mask::default(),
         }
     }
 

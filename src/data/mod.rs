@@ -2,9 +2,11 @@
 
 mod bits;
 mod block;
+mod call_set;
 mod genotypes;
 mod intensities;
 mod map;
+mod mask;
 mod matrix;
 mod packed;
 mod panel;
@@ -18,11 +20,15 @@ mod window;
 
 pub use bits::{BitMatrix, FIRST_COLUMNS, bit, fill_ones, ones, set_bit};
 pub use block::{Block, BlockSink, Calls, Record, Source};
+#[cfg(feature = "io")]
+pub(crate) use call_set::parse_genotype;
+pub use call_set::{AlignedCalls, CallSet};
 pub use genotypes::{Chromosome, Genotypes};
 #[cfg(feature = "io")]
 pub(crate) use intensities::complement as complement_base;
 pub use intensities::{Assay, IntensitySource, MAX_MARKERS, Marker, Orientation, Sex};
 pub use map::{Curve, GeneticMap};
+pub use mask::Mask;
 pub use matrix::{Allele, MatrixSource, SiteList};
 pub use packed::{PackedRows, Row};
 pub use panel::{Contig, Panel};

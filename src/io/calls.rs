@@ -98,7 +98,7 @@ impl ReportWriter {
         let assay = setting.assay;
         match self.report {
             Report::Calls => part.table(setting),
-            Report::Markers => MarkerQuality::table(&part.quality(), assay),
+            Report::Markers => MarkerQuality::table(part.quality(), assay),
             Report::Clusters => part.cluster_table(assay),
         }
     }

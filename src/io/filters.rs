@@ -1,0 +1,72 @@
+//! The files of filtering: masks, saved filter sets, and call sets to compare.
+
+use std::{
+    io::{Read, Write},
+    path::Path,
+};
+
+use super::{
+    Input, Output,
+    assay::{MARKER_NAMES, SAMPLE_NAMES, genotype_columns, read_rows},
+    at_file,
+    text::Line,
+};
+use crate::{
+    Context, Error, Params, Result,
+    data::{Assay, CallSet, Mask},
+};
+
+/// Far more than any parameters take.
+const MAX_FILTER_BYTES: u64 = 1 << 20;
+
+/// The endings of files that name alleles by their bases.
+const VARIANT_ENDINGS: [&str; 7] = [".vcf", ".vcf.gz", ".vcf.bgz", ".bcf", ".bed", ".ped", ".tped"];
+
+/// Gives `assay` the mask of a table with the column snp, sample or both.
+pub fn read_mask(path: &Path, assay: &mut Assay, context: &Context) -> Result<()> {
+    let header = |line: &Line| {
+        Some([MARKER_NAMES, SAMPLE_NAMES].map(|names| line.column_named(names)))
+            .filter(|columns| *columns != [None; 2])
+    };
+    assay.mask = at_file(path, || {
+        Mask::from_names(assay, context, |add| {
+            read_rows(path, "snp or sample", header, |columns, line| add(columns.map(|own| line.text(own))))
+        })
+    })?;
+    Ok(())
+}
+
+/// Reads the parameters of `call` that [`write_filters`] wrote.
+pub fn read_filters(path: &Path) -> Result<Params> {
+    at_file(path, || {
+        let text = Input::open(path)?.into_unpacked().take(MAX_FILTER_BYTES);
+        serde_json::from_reader(text).map_err(|error| {
+            Error::input(format!("this is not the JSON that multifilter --save-filters writes ({error})"))
+        })
+    })
+}
+
+/// Writes parameters as JSON, and leaves the file to be committed.
+pub fn write_filters(params: &Params, output: &mut Output) -> Result<()> {
+    writeln!(output, "{}", serde_json::to_string_pretty(params).map_err(Error::input)?)?;
+    Ok(output.flush()?)
+}
+
+/// Reads a table with the columns snp, sample and genotype, or a VCF, BCF or PLINK file. The set
+/// takes the path as its name.
+pub fn read_call_set(path: &Path, context: &Context) -> Result<CallSet> {
+    let name = path.display().to_string();
+    if VARIANT_ENDINGS.iter().any(|ending| name.to_ascii_lowercase().ends_with(ending)) {
+        return CallSet::from_genotypes(&name, &super::read_genotypes(path, None, context)?, context);
+    }
+    at_file(path, || {
+        CallSet::from_rows(&name, |add| {
+            read_rows(path, "snp, sample and genotype", genotype_columns, |columns, line| {
+                if line.number % 4096 == 0 {
+                    context.check()?;
+                }
+                add(columns.map(|own| line.text(own)))
+            })
+        })
+    })
+}
