@@ -109,8 +109,11 @@ impl TryFrom<Value> for Numbers {
             Value::String(text) => text.split(',').map(|own| own.trim().parse().ok()).collect(),
             other => other.as_f64().map(|number| vec![number]),
         };
-        let numbers = numbers.filter(|all| !all.is_empty() && all.iter().all(|own| own.is_finite()));
-        numbers.map(Self).ok_or_else(|| format!("{value} is not a number, or numbers with commas between them"))
+        let numbers =
+            numbers.filter(|all| !all.is_empty() && all.iter().all(|own| own.is_finite()));
+        numbers
+            .map(Self)
+            .ok_or_else(|| format!("{value} is not a number, or numbers with commas between them"))
     }
 }
 

@@ -39,7 +39,10 @@ impl Relatives {
     /// A row for each: kind (trio or replicates), samples, checked, errors, used.
     pub fn table(all: &[Self], names: &[&str]) -> Table {
         Table::new()
-            .text("kind", all.iter().map(|own| if own.samples.len() == 3 { "trio" } else { "replicates" }))
+            .text(
+                "kind",
+                all.iter().map(|own| if own.samples.len() == 3 { "trio" } else { "replicates" }),
+            )
             .text("samples", all.iter().map(|own| own.label(names)))
             .integer("checked", all.iter().map(|own| own.checked))
             .integer("errors", all.iter().map(|own| own.errors))
@@ -64,6 +67,7 @@ pub(super) fn mendelian_errors([child, father, mother]: [i8; 3]) -> u8 {
 }
 
 /// Samples that share a label. Those without one are a group too.
+#[derive(Default)]
 pub(super) struct Groups {
     pub names: Vec<String>,
     pub of_sample: Vec<usize>,
@@ -132,10 +136,11 @@ impl Cohort {
         self.by_sex.iter().filter(|own| kind.copies(own.0) > 0).map(|own| own.1).sum()
     }
 
-    /// The number of founders in each population.
-    pub fn founder_counts(&self) -> Vec<usize> {
-        let mut counts = vec![0; self.populations.names.len()];
-        self.founders.iter().for_each(|&sample| counts[self.populations.of_sample[sample]] += 1);
+    /// The name of each population, with its number of founders.
+    pub fn founders_by_population(&self) -> Vec<(String, usize)> {
+        let mut counts: Vec<_> =
+            self.populations.names.iter().map(|name| (name.clone(), 0)).collect();
+        self.founders.iter().for_each(|&sample| counts[self.populations.of_sample[sample]].1 += 1);
         counts
     }
 
@@ -152,12 +157,15 @@ impl Cohort {
         context: &Context,
     ) -> Vec<Relatives> {
         let check = |samples: &[usize]| {
-            let mut own = Relatives { samples: samples.to_vec(), checked: 0, errors: 0, suspect: false };
+            let mut own =
+                Relatives { samples: samples.to_vec(), checked: 0, errors: 0, suspect: false };
             let rows = genotypes.chunks(self.sexes.len());
             for row in rows.filter(|row| samples.iter().all(|&sample| row[sample] != NO_CALL)) {
                 own.checked += samples.len() as u32 - 1;
                 own.errors += u32::from(match *samples {
-                    [child, father, mother] => mendelian_errors([row[child], row[father], row[mother]]),
+                    [child, father, mother] => {
+                        mendelian_errors([row[child], row[father], row[mother]])
+                    }
                     _ => u8::from(row[samples[0]] != row[samples[1]]),
                 });
             }
@@ -168,7 +176,8 @@ impl Cohort {
             self.pairs.iter().map(|pair| check(pair)).collect(),
         ];
         for kind in &mut kinds {
-            let usual = if kind.len() < 3 { 0.0 } else { median(kind.iter().map(Relatives::share)) };
+            let usual =
+                if kind.len() < 3 { 0.0 } else { median(kind.iter().map(Relatives::share)) };
             for own in kind {
                 own.suspect = own.errors >= SUSPECT_ERRORS
                     && own.share() > SUSPECT_SHARE.max(SUSPECT_FACTOR * usual);
@@ -180,7 +189,8 @@ impl Cohort {
         self.pairs.retain(|_| kept.next() == Some(true));
 
         let names: Vec<_> = assay.samples.iter().map(String::as_str).collect();
-        let suspects: Vec<_> = all.iter().filter(|own| own.suspect).map(|own| own.label(&names)).collect();
+        let suspects: Vec<_> =
+            all.iter().filter(|own| own.suspect).map(|own| own.label(&names)).collect();
         context.warn_of(
             "trios or replicates that their genotypes contradict, which are left out of concordance",
             suspects.iter().map(String::as_str),

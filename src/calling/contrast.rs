@@ -9,8 +9,7 @@
 use std::array;
 
 use super::{
-    Axes, Cluster, GenotypeCaller, Posteriors, Signals, TrainedCaller,
-    checked_confidence,
+    Axes, Cluster, GenotypeCaller, Posteriors, Signals, TrainedCaller, checked_confidence,
     kernel::{Expectation, Mixtures, Points, Shape},
     lanes::Lanes,
 };

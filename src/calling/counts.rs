@@ -107,7 +107,12 @@ impl std::fmt::Display for Performance {
         write!(out, "{} of {} markers converted", self.converted, self.markers)?;
         let rates = [
             ("call rate", self.call_rate(), self.attempted, "genotypes attempted at them"),
-            ("Mendelian concordance", self.mendelian_concordance(), self.child_chromosomes, "child chromosomes"),
+            (
+                "Mendelian concordance",
+                self.mendelian_concordance(),
+                self.child_chromosomes,
+                "child chromosomes",
+            ),
             ("replicate concordance", self.replicate_concordance(), self.replicate_pairs, "pairs"),
         ];
         rates.into_iter().filter(|own| own.2 > 0).try_for_each(|(name, rate, whole, of)| {
@@ -194,7 +199,9 @@ impl<'a> Counter<'a> {
         };
         self.levels.fill(Counts::default());
         for (sample, (&genotype, &sex)) in genotypes.iter().zip(&cohort.sexes).enumerate() {
-            let (Some(level), copies @ 1..) = (level(&[sample]), kind.copies(sex)) else { continue };
+            let (Some(level), copies @ 1..) = (level(&[sample]), kind.copies(sex)) else {
+                continue;
+            };
             let own = &mut self.levels[level];
             own.genotypes[usize::from(copies - 1)][genotype as usize] += 1;
             if let Some(&doubt) = doubts.get(sample) {
@@ -235,7 +242,8 @@ impl<'a> Counter<'a> {
         for &sample in &cohort.founders {
             if row.genotypes[sample] != NO_CALL && row.kind.copies(cohort.sexes[sample]) == 2 {
                 let [confidence, ratio] = rank(sample).map(usize::from);
-                let cell = (confidence * self.ratios + ratio) * groups + cohort.populations.of_sample[sample];
+                let cell = (confidence * self.ratios + ratio) * groups
+                    + cohort.populations.of_sample[sample];
                 self.founders[cell][row.genotypes[sample] as usize] += 1;
             }
         }

@@ -276,6 +276,8 @@ pub struct Summary {
     pub missing: u64,
     /// Those of them that were called.
     pub called: u64,
+    /// The least confidence of a call, which is the caller's own unless another was set.
+    pub min_confidence: f64,
     /// The points that were removed before clustering, which are among the missing.
     pub screened: Screened,
     /// The number of markers with each of [`MarkerStatus::ALL`].

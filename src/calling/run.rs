@@ -124,8 +124,10 @@ pub fn call(
         preparer.corrections[sample].failed = true;
     }
     // By way of text, so that 0.87 does not become 0.8700000048.
-    filters.min_confidence = filters.min_confidence.or(trained.min_confidence().to_string().parse().ok());
-    let mut cohort = Cohort::new(assay, &preparer.sexes, |sample| preparer.corrections[sample].failed);
+    let usual = || trained.min_confidence().to_string().parse().unwrap_or(0.0);
+    let min_confidence = *filters.min_confidence.get_or_insert_with(usual);
+    let mut cohort =
+        Cohort::new(assay, &preparer.sexes, |sample| preparer.corrections[sample].failed);
     let relatives = preparer.check_relatives(&mut cohort, source, &*trained, context)?;
 
     let order = order(assay, sinks.iter().any(|sink| sink.wants_genome_order()));
@@ -156,17 +158,26 @@ pub fn call(
         given => given,
     };
     let mut tallies = vec![Tally::default(); samples];
-    let mut summary = Summary { markers: order.len(), unsaved_markers: unsaved, relatives, ..Summary::default() };
+    let mut summary = Summary {
+        markers: order.len(),
+        unsaved_markers: unsaved,
+        min_confidence,
+        relatives,
+        ..Summary::default()
+    };
     context.stage("calling", order.len() as u64);
     for block in order.chunks(block_markers) {
         let mut raw = preparer.read(source, block)?;
-        let parts = block.chunks(part_markers).zip(raw.chunks_mut(part_markers * preparer.stride()));
+        let parts =
+            block.chunks(part_markers).zip(raw.chunks_mut(part_markers * preparer.stride()));
         let counted = context.map_each(parts, |(markers, raw)| {
-            let (signals, posteriors, screened) = preparer.cluster(markers, raw, &*trained, context)?;
-            let confidence = filters.min_confidence.unwrap_or(0.0) as f32;
-            let genotypes = genotypes(&posteriors, confidence, filters.min_probability_ratio as f32);
+            let (signals, posteriors, screened) =
+                preparer.cluster(markers, raw, &*trained, context)?;
+            let genotypes =
+                genotypes(&posteriors, min_confidence as f32, filters.min_probability_ratio as f32);
             let (cohort, filters, quality) = (&cohort, &filters, Default::default());
-            let mut called = Called { signals, posteriors, genotypes, raw, cohort, filters, quality };
+            let mut called =
+                Called { signals, posteriors, genotypes, raw, cohort, filters, quality };
             context.advance(markers.len() as u64)?;
             Ok((Tally::of_samples(&called), Summary::of_part(&mut called, screened), called))
         })?;
@@ -362,7 +373,8 @@ impl Preparer<'_> {
         if !cohort.has_relatives() {
             return Ok(Vec::new());
         }
-        let (markers, part) = (self.spread(Inheritance::Diploid, CHECKED_MARKERS), self.part_markers());
+        let (markers, part) =
+            (self.spread(Inheritance::Diploid, CHECKED_MARKERS), self.part_markers());
         let mut raw = self.read(source, &markers)?;
         let parts = markers.chunks(part).zip(raw.chunks_mut(part * self.stride()));
         let clear = context.map_each(parts, |(markers, raw)| {

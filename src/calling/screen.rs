@@ -23,7 +23,12 @@ pub struct Screened {
 impl Screened {
     /// Each count with its name.
     pub fn named(&self) -> [(&'static str, u64); 4] {
-        [("masked", self.masked), ("saturated", self.saturated), ("noisy", self.noisy), ("dim", self.dim)]
+        [
+            ("masked", self.masked),
+            ("saturated", self.saturated),
+            ("noisy", self.noisy),
+            ("dim", self.dim),
+        ]
     }
 
     pub(super) fn add(&mut self, other: &Self) {

@@ -132,7 +132,8 @@ impl CallSet {
                     packed.iter().zip(&mut planes).for_each(|(own, to)| own.unpack(row, to));
                     let [alleles, missing, haploid] = &planes;
                     let copies = (0..set.samples.len()).map(|sample| {
-                        let both = [2 * sample, 2 * sample + usize::from(!bit(haploid, 2 * sample))];
+                        let both =
+                            [2 * sample, 2 * sample + usize::from(!bit(haploid, 2 * sample))];
                         match both.iter().any(|&column| bit(missing, column)) {
                             true => NO_CALL,
                             false => both.iter().map(|&own| i8::from(bit(alleles, own))).sum(),
@@ -229,9 +230,14 @@ impl CallSet {
         if used == 0 {
             bail!("{name}: no sample is like {}; check that the names agree", assay.samples[0]);
         } else if matched == 0 && unclear > 0 {
-            bail!("{name}: its bases cannot be matched to A and B; give a marker table with allele_a and allele_b");
+            bail!(
+                "{name}: its bases cannot be matched to A and B; give a marker table with allele_a and allele_b"
+            );
         } else if matched == 0 {
-            bail!("{name}: no marker is like {}; check that the names agree", assay.markers[0].name);
+            bail!(
+                "{name}: no marker is like {}; check that the names agree",
+                assay.markers[0].name
+            );
         }
         for (count, what) in [
             (self.samples.len() - used, "samples that match none"),
@@ -261,7 +267,8 @@ fn counts_allele_a(own: &Marker, marker: &Marker) -> Option<bool> {
     // With one base only, the other strand could fit by chance.
     let flipped = other(a).zip(other(b)).filter(|_| alternate.is_some());
     [Some((a, b)), flipped].into_iter().flatten().find_map(|(a, b)| {
-        let fits = |first: u8, second: u8| reference == first && alternate.is_none_or(|own| own == second);
+        let fits =
+            |first: u8, second: u8| reference == first && alternate.is_none_or(|own| own == second);
         (fits(a, b) || fits(b, a)).then_some(reference == b)
     })
 }

@@ -44,7 +44,8 @@ impl Mask {
         if others > 0 && entries.is_empty() {
             bail!("no masked feature has intensities; check that the names agree");
         } else if others > 0 {
-            context.warn(format!("masked features without intensities, which are skipped: {others}"));
+            context
+                .warn(format!("masked features without intensities, which are skipped: {others}"));
         }
         entries.sort_unstable();
         Ok(Self { entries })

@@ -102,6 +102,23 @@ impl Table {
         self
     }
 
+    /// A copy with only these rows, in this order.
+    #[must_use]
+    pub fn select_rows(&self, rows: &[usize]) -> Self {
+        self.columns.iter().fold(Self::new(), |table, (name, column)| match column {
+            Column::Integer(values) => table.integer(name, rows.iter().map(|&row| values[row])),
+            Column::Real(values) => table.real(name, rows.iter().map(|&row| values[row])),
+            Column::Text(values) => table.text(name, rows.iter().map(|&row| &values[row])),
+        })
+    }
+
+    /// Drops the columns of these names.
+    #[must_use]
+    pub fn without(mut self, names: &[&str]) -> Self {
+        self.columns.retain(|(name, _)| !names.contains(&&**name));
+        self
+    }
+
     /// The number of rows, which is the length of the shortest column.
     pub fn rows(&self) -> usize {
         self.columns.iter().map(|(_, column)| column.len()).min().unwrap_or(0)

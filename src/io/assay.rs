@@ -142,25 +142,21 @@ pub fn read_known(path: &Path, assay: &mut Assay, context: &Context) -> Result<(
 /// The known genotypes of an assay, and the number of others that their file has.
 pub(super) type Known = (Vec<(u32, u32, u8)>, usize);
 
+/// The columns snp, sample and genotype, if this line is a header that has them.
+pub(super) fn genotype_columns(line: &Line) -> Option<[usize; 3]> {
+    Some([
+        line.column_named(MARKER_NAMES)?,
+        line.column_named(SAMPLE_NAMES)?,
+        line.column_named(&["genotype", "call"])?,
+    ])
+}
+
 fn read_known_table(path: &Path, assay: &Assay) -> Result<Known> {
-    let header = |line: &Line| {
-        Some([
-            line.column_named(MARKER_NAMES)?,
-            line.column_named(SAMPLE_NAMES)?,
-            line.column_named(&["genotype", "call"])?,
-        ])
-    };
     let (markers, samples) =
         (numbers(assay.markers.iter().map(|marker| &marker.name)), assay.samples_by_any_name());
     let (mut known, mut others) = (Vec::new(), 0);
-    read_rows(path, "snp, sample and genotype", header, |&[marker, sample, genotype], line| {
-        let copies = match line.text(genotype) {
-            text if is_any(text, &["aa"]) => 0,
-            text if is_any(text, &["ab", "ba"]) => 1,
-            text if is_any(text, &["bb"]) => 2,
-            text if is_blank(text) || is_any(text, &["nc", "--"]) => return Ok(()),
-            text => bail!("the genotype {text:.40?} is not AA, AB, BB or NC"),
-        };
+    read_rows(path, "snp, sample and genotype", genotype_columns, |&[marker, sample, genotype], line| {
+        let Some(copies) = crate::data::parse_genotype(line.text(genotype))? else { return Ok(()) };
         known.try_reserve(1)?;
         match markers.get(line.text(marker)).zip(samples.get(line.text(sample))) {
             Some((&marker, &sample)) => {

@@ -30,7 +30,9 @@ pub fn read_mask(path: &Path, assay: &mut Assay, context: &Context) -> Result<()
     };
     assay.mask = at_file(path, || {
         Mask::from_names(assay, context, |add| {
-            read_rows(path, "snp or sample", header, |columns, line| add(columns.map(|own| line.text(own))))
+            read_rows(path, "snp or sample", header, |columns, line| {
+                add(columns.map(|own| line.text(own)))
+            })
         })
     })?;
     Ok(())
@@ -41,7 +43,9 @@ pub fn read_filters(path: &Path) -> Result<Params> {
     at_file(path, || {
         let text = Input::open(path)?.into_unpacked().take(MAX_FILTER_BYTES);
         serde_json::from_reader(text).map_err(|error| {
-            Error::input(format!("this is not the JSON that multifilter --save-filters writes ({error})"))
+            Error::input(format!(
+                "this is not the JSON that multifilter --save-filters writes ({error})"
+            ))
         })
     })
 }
@@ -57,7 +61,11 @@ pub fn write_filters(params: &Params, output: &mut Output) -> Result<()> {
 pub fn read_call_set(path: &Path, context: &Context) -> Result<CallSet> {
     let name = path.display().to_string();
     if VARIANT_ENDINGS.iter().any(|ending| name.to_ascii_lowercase().ends_with(ending)) {
-        return CallSet::from_genotypes(&name, &super::read_genotypes(path, None, context)?, context);
+        return CallSet::from_genotypes(
+            &name,
+            &super::read_genotypes(path, None, context)?,
+            context,
+        );
     }
     at_file(path, || {
         CallSet::from_rows(&name, |add| {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::{
     Context, Error, Parameter, Parameters, Params, Registry, Result,
     calling::{
-        self, Batch, CallOptions, CallSink, ClusterFile, GenotypeCaller, SimulateOptions, Summary,
+        self, Batch, CallOptions, CallSink, ClusterFile, FilterSet, GenotypeCaller,
+        SimulateOptions, Summary,
     },
     params::parameters,
 };
@@ -17,12 +18,12 @@ parameters! {
     }
 }
 
-fn own_parameters() -> Vec<Parameter> {
+pub(super) fn own_parameters() -> Vec<Parameter> {
     #[cfg(feature = "io")]
     let of_files = crate::io::ReadOptions::describe();
     #[cfg(not(feature = "io"))]
     let of_files = Vec::new();
-    [CallerChoice::describe(), CallOptions::describe(), of_files].concat()
+    [CallerChoice::describe(), CallOptions::describe(), FilterSet::describe(), of_files].concat()
 }
 
 /// The kind, name, summary and parameters of each caller and of the jobs here.
@@ -33,15 +34,17 @@ pub(super) fn methods(
         .callers()
         .iter()
         .map(|own| ("caller", own.name(), own.summary(), own.parameters()));
-    callers.chain([
-        ("job", "call", "calls genotypes from intensities", own_parameters()),
-        (
-            "job",
-            "simulate-intensities",
-            "simulates intensities with known genotypes",
-            SimulateOptions::describe(),
-        ),
-    ])
+    callers
+        .chain([
+            ("job", "call", "calls genotypes from intensities", own_parameters()),
+            (
+                "job",
+                "simulate-intensities",
+                "simulates intensities with known genotypes",
+                SimulateOptions::describe(),
+            ),
+        ])
+        .chain(super::study::methods())
 }
 
 /// The caller, and `params` laid over those that the clusters were saved with.

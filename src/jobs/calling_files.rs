@@ -26,6 +26,8 @@ pub struct CallFiles {
     pub clusters: Option<PathBuf>,
     /// Saved clusters that are open already, in place of those.
     pub open_clusters: Option<Arc<ClusterFile>>,
+    /// A saved filter set: parameters that hold unless others are given.
+    pub filters: Option<PathBuf>,
     /// Where the calls go, in the format that [`CallWriter`] chooses.
     pub output: Option<PathBuf>,
     /// Where the clusters are saved.
@@ -70,6 +72,7 @@ impl CallFiles {
         let beside = bed.flat_map(|bed| ["bim", "fam"].map(|ending| bed.with_extension(ending)));
         let mut taken = self.inputs.paths()?;
         taken.extend(self.clusters.clone());
+        taken.extend(self.filters.clone());
         for output in outputs.into_iter().flatten().cloned().chain(beside) {
             io::refuse_overwrite(&output, taken.iter().map(PathBuf::as_path))?;
             taken.push(output);
@@ -94,6 +97,8 @@ pub fn call_files(
     files.refuse_overwrites()?;
     let saved = files.clusters.as_deref().map(io::read_clusters).transpose()?;
     let saved = saved.as_ref().or(files.open_clusters.as_deref());
+    let filters = files.filters.as_deref().map(io::read_filters).transpose()?;
+    let params = &filters.unwrap_or_default().merged(params);
     super::calling::caller(saved, registry, params)?;
     let mut output = files
         .output

@@ -24,6 +24,8 @@ pub struct ArrayFiles {
     pub samples: Option<PathBuf>,
     /// The table or Final Report of known genotypes.
     pub known: Option<PathBuf>,
+    /// The table of features whose signals are not to be used.
+    pub mask: Option<PathBuf>,
 }
 
 /// The signals of a batch, wherever they are kept.
@@ -56,7 +58,7 @@ impl IntensitySource for OpenedIntensities<'_> {
 impl ArrayFiles {
     /// Every file that is read, which no output may replace.
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
-        let others = [&self.manifest, &self.reference, &self.markers, &self.samples];
+        let others = [&self.manifest, &self.reference, &self.markers, &self.samples, &self.mask];
         let mut paths = io::intensity_files(&[&self.intensities, self.known.as_slice()].concat())?;
         paths.extend(others.into_iter().flatten().cloned());
         Ok(paths)
@@ -93,6 +95,7 @@ impl ArrayFiles {
         }
         self.samples.iter().try_for_each(|path| io::read_samples(path, &mut assay, context))?;
         self.known.iter().try_for_each(|path| io::read_known(path, &mut assay, context))?;
+        self.mask.iter().try_for_each(|path| io::read_mask(path, &mut assay, context))?;
         Ok((assay, source))
     }
 }

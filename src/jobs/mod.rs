@@ -6,6 +6,9 @@ mod calling_files;
 #[cfg(feature = "io")]
 mod calling_inputs;
 mod scoring;
+mod study;
+#[cfg(feature = "io")]
+mod study_files;
 
 use std::sync::Arc;
 
@@ -17,6 +20,9 @@ pub use calling_inputs::{ArrayFiles, OpenedIntensities};
 #[cfg(feature = "io")]
 pub use scoring::score_writers;
 pub use scoring::{score, score_parameters, score_with};
+pub use study::{CONCORDANCE_TABLES, CallSets, concordance, multifilter, power, power_of_calls};
+#[cfg(feature = "io")]
+pub use study_files::{CallSetFiles, MultifilterFiles, multifilter_files};
 
 use crate::{
     Context, Error, Model, Parameter, Parameters, Params, Registry, Result, Table,

@@ -40,7 +40,12 @@ fn concordance_parameters() -> Vec<Parameter> {
 /// The kind, name, summary and parameters of the jobs here.
 pub(super) fn methods<'a>() -> [(&'a str, &'a str, &'a str, Vec<Parameter>); 3] {
     [
-        ("job", "multifilter", "tries filter sets; also takes the parameters of call", multifilter_parameters()),
+        (
+            "job",
+            "multifilter",
+            "tries filter sets; also takes the parameters of call",
+            multifilter_parameters(),
+        ),
         ("job", "power", "gives power and sample size; a number may be a list", power_parameters()),
         ("job", "concordance", "compares call sets", concordance_parameters()),
     ]
@@ -53,7 +58,9 @@ pub(super) fn clustering_params(
     params: &Params,
 ) -> Result<Params> {
     let own = multifilter_parameters();
-    let caller = params.get("caller").map_or(Params::new(), |name| Params::new().with("caller", name.clone()));
+    let caller = params
+        .get("caller")
+        .map_or(Params::new(), |name| Params::new().with("caller", name.clone()));
     let (caller, _) = super::calling::caller(saved, registry, &caller)?;
     let mut others = [super::calling::own_parameters(), caller.parameters()].concat();
     others.retain(|other| own.iter().all(|own| own.name != other.name));
@@ -77,7 +84,9 @@ pub fn multifilter(
     let clustering = clustering_params(batch.saved, registry, params)?;
     batch.assay.check()?;
     if truth.is_some() && !batch.assay.known.is_empty() {
-        context.warn("known genotypes anchor the clusters, so a truth that shares them flatters the calls");
+        context.warn(
+            "known genotypes anchor the clusters, so a truth that shares them flatters the calls",
+        );
     }
     let truth = truth.map(|truth| truth.aligned(batch.assay, true, context)).transpose()?;
     let mut sweep = Sweep::new(params.parse()?, truth.as_ref())?;
@@ -86,7 +95,8 @@ pub fn multifilter(
     all.extend(sinks.iter_mut().map(|sink| &mut **sink as &mut dyn CallSink));
     let summary = super::call(batch, registry, &clustering, &mut all, context)?;
     let multifilter = sweep.finish(&params.parse()?, &params.parse()?, context)?;
-    let caller = clustering.get("caller").and_then(|name| name.as_str()).unwrap_or_default().to_owned();
+    let caller =
+        clustering.get("caller").and_then(|name| name.as_str()).unwrap_or_default().to_owned();
     let call_params = clustering.merged(&multifilter.recommended().filters.params());
     Ok(Study { caller, summary, survey: surveyor.finish(), multifilter, call_params })
 }
@@ -103,7 +113,8 @@ fn combinations(params: &Params, keys: &[Parameter], most: usize) -> Result<Vec<
         if all.len().saturating_mul(values.len()) > most {
             return Err(Error::usage(format!("the lists make more than {most} combinations")));
         }
-        let each = |own: &Params| Vec::from_iter(values.iter().map(|&value| own.clone().with(key, value)));
+        let each =
+            |own: &Params| Vec::from_iter(values.iter().map(|&value| own.clone().with(key, value)));
         all = all.iter().flat_map(each).collect();
     }
     Ok(all)
@@ -182,7 +193,10 @@ pub fn concordance(
         "hardy_weinberg" => Ok(found.hardy_weinberg.clone()),
         "hardy_weinberg_tests" => comparison.hardy_weinberg_tests(context),
         "relatives" => Ok(comparison.relatives_table()),
-        _ => Err(Error::usage(format!("there is no table {name}; there are {}", CONCORDANCE_TABLES.join(", ")))),
+        _ => Err(Error::usage(format!(
+            "there is no table {name}; there are {}",
+            CONCORDANCE_TABLES.join(", ")
+        ))),
     };
     wanted.iter().map(table).collect()
 }

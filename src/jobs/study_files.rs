@@ -35,7 +35,9 @@ impl MultifilterFiles {
     pub fn refuse_overwrites(&self, another: Option<&Path>) -> Result<()> {
         let mut taken = self.inputs.paths()?;
         taken.extend(self.clusters.iter().chain(&self.truth).cloned());
-        for output in [self.save_filters.as_deref(), self.report.as_deref(), another].into_iter().flatten() {
+        for output in
+            [self.save_filters.as_deref(), self.report.as_deref(), another].into_iter().flatten()
+        {
             io::refuse_overwrite(output, taken.iter().map(PathBuf::as_path))?;
             taken.push(output.into());
         }
@@ -60,12 +62,13 @@ pub fn multifilter_files(
     let mut filters = files.save_filters.as_deref().map(Output::create).transpose()?;
     let mut report = files.report.as_deref().map(Output::create).transpose()?;
     let read = files.truth.as_deref().map(|path| io::read_call_set(path, context)).transpose()?;
-    let (assay, source) = files.inputs.open(in_memory, context)?;
+    let (assay, source) = files.inputs.open(in_memory, params, context)?;
 
     let mut worst = WorstMarkers::default();
     let mut sinks = Vec::from_iter(report.is_some().then_some(&mut worst as &mut dyn CallSink));
     let batch = Batch { assay: &assay, source: &source, saved: saved.as_ref() };
-    let study = super::multifilter(batch, truth.or(read.as_ref()), registry, params, &mut sinks, context)?;
+    let study =
+        super::multifilter(batch, truth.or(read.as_ref()), registry, params, &mut sinks, context)?;
     if let Some(report) = &mut report {
         report.write_all(study_report(&study, &assay, &worst)?.as_bytes())?;
         report.flush()?;
@@ -99,13 +102,22 @@ impl CallSetFiles {
     }
 
     /// Reads the files. Their sets follow any that are `in_memory`, and their truth yields to `truth`.
-    pub fn open(&self, mut in_memory: Vec<CallSet>, truth: Option<CallSet>, context: &Context) -> Result<CallSets> {
+    pub fn open(
+        &self,
+        mut in_memory: Vec<CallSet>,
+        truth: Option<CallSet>,
+        context: &Context,
+    ) -> Result<CallSets> {
         let read = |path: &PathBuf| io::read_call_set(path, context);
         in_memory.extend(self.calls.iter().map(read).collect::<Result<Vec<_>>>()?);
         let truth = truth.map(Ok).or_else(|| self.truth.as_ref().map(read)).transpose()?;
         let mut calls = CallSets::new(in_memory, truth);
-        self.markers.iter().try_for_each(|path| io::read_markers(path, &mut calls.assay, context))?;
-        self.samples.iter().try_for_each(|path| io::read_samples(path, &mut calls.assay, context))?;
+        self.markers
+            .iter()
+            .try_for_each(|path| io::read_markers(path, &mut calls.assay, context))?;
+        self.samples
+            .iter()
+            .try_for_each(|path| io::read_samples(path, &mut calls.assay, context))?;
         Ok(calls)
     }
 }

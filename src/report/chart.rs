@@ -34,6 +34,10 @@ pub enum Style {
     Dashed,
     /// A short upright stroke at each point.
     Ticks,
+    /// A dot of this radius at each point, with no line.
+    Dots(u32),
+    /// A ring of this radius around each point.
+    Rings(u32),
 }
 
 pub struct Series {
@@ -138,10 +142,28 @@ impl Chart<'_> {
                     chart.draw_series(DashedLineSeries::new(points, 5, 4, stroke))?
                 }
                 Style::Ticks => chart.draw_series(points.map(tick))?,
+                Style::Dots(radius) => {
+                    let mut taken = rustc_hash::FxHashSet::default();
+                    let apart: Vec<_> =
+                        points.filter(|point| taken.insert(chart.backend_coord(point))).collect();
+                    chart.draw_series(
+                        apart
+                            .into_iter()
+                            .map(|point| Circle::new(point, *radius, colour.mix(0.7).filled())),
+                    )?
+                }
+                Style::Rings(radius) => {
+                    chart.draw_series(points.map(|point| Circle::new(point, *radius, stroke)))?
+                }
             };
             let key: &[[(i32, i32); 2]] = match style {
                 Style::Dashed => &[[(0, y), (5, y)], [(9, y), (14, y)], [(18, y), (23, y)]],
                 Style::Ticks => &[[(6, y - 5), (6, y + 5)], [(16, y - 5), (16, y + 5)]],
+                Style::Dots(_) | Style::Rings(_) => {
+                    let filled = matches!(style, Style::Dots(_));
+                    legend.draw(&Circle::new((11, y), 5, ShapeStyle { filled, ..stroke }))?;
+                    &[]
+                }
                 _ => &[[(0, y), (23, y)]],
             };
             key.iter().try_for_each(|&ends| legend.draw(&PathElement::new(ends, stroke)))?;

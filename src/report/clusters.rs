@@ -5,7 +5,7 @@ use plotters::prelude::*;
 use super::chart;
 use crate::{
     Context, Error, Result,
-    calling::{CallSink, Called, Cluster, GENOTYPE_NAMES, Setting},
+    calling::{Axes, CallSink, Called, Cluster, Clusters, GENOTYPE_NAMES, Setting},
     data::Assay,
 };
 
@@ -15,6 +15,9 @@ const COLOURS: [RGBColor; 4] =
 
 /// The outline of a cluster lies this many standard deviations from its mean.
 const OUTLINE: f32 = 2.5;
+
+/// More points than this are drawn smaller.
+const CROWD: usize = 500;
 
 /// A sink that draws the markers that it was asked for.
 pub struct ClusterPlots {
@@ -47,9 +50,8 @@ impl CallSink for ClusterPlots {
         for part in parts {
             for (row, &marker) in part.signals.markers.iter().enumerate() {
                 if self.markers.binary_search(&marker).is_ok() {
-                    let mut svg = String::new();
-                    draw(&mut svg, setting, part, row, context).map_err(Error::input)?;
-                    self.drawn.push((marker, svg));
+                    let drawing = Drawing::new(setting, part, row, setting.caller.name(), context);
+                    self.drawn.push((marker, drawing.svg((640, 480))?));
                 }
             }
         }
@@ -67,21 +69,49 @@ fn outline(cluster: &Cluster) -> impl Iterator<Item = (f32, f32)> {
     })
 }
 
+/// What the plot of one marker shows.
+pub(super) struct Drawing {
+    caption: String,
+    axes: Axes,
+    /// Each with its copies of B plus 1.
+    points: Vec<((f32, f32), usize)>,
+    clusters: Clusters,
+}
+
+impl Drawing {
+    /// `note` follows the marker's name.
+    pub fn new(
+        setting: &Setting,
+        called: &Called,
+        row: usize,
+        note: &str,
+        context: &Context,
+    ) -> Self {
+        let (axes, [a, b]) = (setting.caller.axes(), called.signals.row(row));
+        let points = axes
+            .project(a, b, context.simd())
+            .into_iter()
+            .zip(&called.genotypes[called.cells(row)]);
+        let points = points
+            .filter(|([x, _], _)| x.is_finite())
+            .map(|([x, y], &genotype)| ((x, y), (genotype + 1) as usize));
+        let caption =
+            format!("{} ({note})", setting.assay.markers[called.signals.markers[row]].name);
+        Self { caption, axes, points: points.collect(), clusters: called.posteriors.clusters[row] }
+    }
+
+    pub fn svg(&self, size: (u32, u32)) -> Result<String> {
+        let mut svg = String::new();
+        draw(&mut svg, self, size).map_err(Error::input)?;
+        Ok(svg)
+    }
+}
+
 fn draw(
     svg: &mut String,
-    setting: &Setting,
-    called: &Called,
-    row: usize,
-    context: &Context,
+    Drawing { caption, axes, points, clusters }: &Drawing,
+    size: (u32, u32),
 ) -> std::result::Result<(), DrawingAreaErrorKind<std::io::Error>> {
-    let (axes, [a, b]) = (setting.caller.axes(), called.signals.row(row));
-    let points =
-        axes.project(a, b, context.simd()).into_iter().zip(&called.genotypes[called.cells(row)]);
-    let points: Vec<_> = points
-        .filter(|([x, _], _)| x.is_finite())
-        .map(|([x, y], &genotype)| ((x, y), (genotype + 1) as usize))
-        .collect();
-    let clusters = &called.posteriors.clusters[row];
     let range = |axis: usize| {
         let means = clusters.present().map(|own| own.1.mean[axis]);
         let values = points.iter().map(|((x, y), _)| [*x, *y][axis]).chain(means);
@@ -90,11 +120,10 @@ fn draw(
         low - 0.12 * (high - low)..high + 0.12 * (high - low)
     };
 
-    let area = SVGBackend::with_string(svg, (640, 480)).into_drawing_area();
+    let area = SVGBackend::with_string(svg, size).into_drawing_area();
     area.fill(&WHITE)?;
-    let name = &setting.assay.markers[called.signals.markers[row]].name;
     let mut chart = ChartBuilder::on(&area)
-        .caption(format!("{name} ({})", setting.caller.name()), ("sans-serif", 22))
+        .caption(caption, ("sans-serif", 22))
         .margin(12)
         .x_label_area_size(44)
         .y_label_area_size(56)
@@ -107,12 +136,17 @@ fn draw(
         .x_desc(x_name)
         .y_desc(y_name)
         .draw()?;
-    let (radius, opacity) = if points.len() > 500 { (2, 0.5) } else { (3, 0.75) };
+    let (radius, opacity) = if points.len() > CROWD { (2, 0.5) } else { (3, 0.75) };
     for class in [1, 2, 3, 0] {
         let (style, own) =
             (COLOURS[class].mix(opacity).filled(), points.iter().filter(|point| point.1 == class));
+        // Points that would hide each other only make the file large.
+        let mut taken = rustc_hash::FxHashSet::default();
+        let spot = |(x, y): (i32, i32)| if points.len() > CROWD { (x / 2, y / 2) } else { (x, y) };
+        let apart: Vec<_> =
+            own.clone().filter(|point| taken.insert(spot(chart.backend_coord(&point.0)))).collect();
         chart
-            .draw_series(own.clone().map(|point| Circle::new(point.0, radius, style)))?
+            .draw_series(apart.into_iter().map(|point| Circle::new(point.0, radius, style)))?
             .label(format!("{} {}", GENOTYPE_NAMES[class], own.count()))
             .legend(move |(x, y)| Circle::new((x + 10, y), 4, style));
     }

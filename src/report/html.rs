@@ -4,6 +4,7 @@ use crate::{Column, Table};
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#222;max-width:1000px;margin:2em auto;padding:0 1em}\
 h2{margin:1.8em 0 .3em}p{max-width:46em}svg{max-width:100%;height:auto}.scroll{overflow-x:auto}\
+.gallery{display:grid;grid-template-columns:repeat(auto-fill,minmax(300px,1fr))}\
 table{border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}\
 th,td{padding:.2em .6em;border-bottom:1px solid #ddd;text-align:right}.text{text-align:left}th{vertical-align:bottom}";
 
@@ -33,6 +34,11 @@ impl Page {
     /// Adds a plot, whose text the plotting library has escaped.
     pub fn figure(&mut self, svg: &str) {
         self.0 += svg;
+    }
+
+    /// Adds plots side by side.
+    pub fn gallery(&mut self, plots: &[String]) {
+        self.0 += &format!("<div class=\"gallery\">{}</div>\n", plots.concat());
     }
 
     pub fn table(&mut self, table: &Table) {

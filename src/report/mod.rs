@@ -5,6 +5,10 @@ pub mod clusters;
 mod evaluation;
 mod html;
 mod roc;
+mod study;
+mod worst;
 
 pub use evaluation::evaluation_report;
 pub use roc::roc_svg;
+pub use study::study_report;
+pub use worst::WorstMarkers;

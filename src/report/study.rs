@@ -48,7 +48,10 @@ pub fn study_report(study: &Study, assay: &Assay, worst: &WorstMarkers) -> Resul
     sexes(&mut page, study)?;
     batches(&mut page, study);
     markers(&mut page, study, assay)?;
-    page.section("Cluster plots of the worst markers", "Calls are under the caller's own threshold, and outlines are its clusters.");
+    page.section(
+        "Cluster plots of the worst markers",
+        "Calls are under the caller's own threshold, and outlines are its clusters.",
+    );
     for (heading, plots) in worst.plots()? {
         page.paragraph(heading);
         page.gallery(&plots);
@@ -61,7 +64,8 @@ type Named<'a> = (&'static str, usize, &'a Outcome);
 
 fn is_drawn(multifilter: &Multifilter) -> impl Fn(&&Outcome) -> bool + Copy {
     let rates = |own: &Outcome| [own.performance.conversion(), own.performance.call_rate()];
-    let best = [0, 1].map(|kind| multifilter.outcomes.iter().map(|own| rates(own)[kind]).fold(0.0, f64::max));
+    let best = [0, 1]
+        .map(|kind| multifilter.outcomes.iter().map(|own| rates(own)[kind]).fold(0.0, f64::max));
     move |own| (0..2).all(|kind| rates(own)[kind] >= DRAWN_SHARE * best[kind])
 }
 
@@ -82,7 +86,12 @@ fn named_sets(study: &Study) -> Vec<Named<'_>> {
     sets.into_iter().filter_map(|(name, colour, set)| Some((name, colour, set?))).collect()
 }
 
-fn series(label: &str, colour: usize, style: Style, points: impl Iterator<Item = (f64, f64)>) -> Series {
+fn series(
+    label: &str,
+    colour: usize,
+    style: Style,
+    points: impl Iterator<Item = (f64, f64)>,
+) -> Series {
     Series { label: label.to_owned(), colour, style, points: points.collect() }
 }
 
@@ -127,7 +136,10 @@ fn recommendation(page: &mut Page, multifilter: &Multifilter, sets: &[Named]) {
     let table = Table::new().text("", keys.chain(measures().map(|own| format!("{} (%)", own.0))));
     page.table(&sets.iter().fold(table, |table, (name, _, set)| {
         let thresholds = set.filters.named().map(|own| own.1.to_string());
-        table.text(name, thresholds.chain(measures().map(|own| format!("{:.3}", 100.0 * own.1(set)))))
+        table.text(
+            name,
+            thresholds.chain(measures().map(|own| format!("{:.3}", 100.0 * own.1(set)))),
+        )
     }));
     page.paragraph(match multifilter.evidence {
         Evidence::Truth => "Wrong alleles are measured against the known genotypes.",
@@ -152,15 +164,18 @@ fn frontier(page: &mut Page, multifilter: &Multifilter, sets: &[Named]) -> Resul
     ];
     for (title, x) in axes {
         let point = |own: &Outcome| (100.0 * x(own), 100.0 * own.error);
-        let class = |frontier: bool| drawn.clone().filter(move |own| own.frontier == frontier).map(point);
+        let class =
+            |frontier: bool| drawn.clone().filter(move |own| own.frontier == frontier).map(point);
         let mut all = vec![
             series("other sets", GREY, Style::Dots(2), class(false)),
             series("frontier", BLUE, Style::Dots(3), class(true)),
         ];
         // Each ring is smaller than the last, so that sets in one place all show.
-        all.extend(sets.iter().zip((6..=12).rev().step_by(2)).map(|(&(name, colour, set), radius)| {
-            series(name, colour, Style::Rings(radius), std::iter::once(point(set)))
-        }));
+        all.extend(sets.iter().zip((6..=12).rev().step_by(2)).map(
+            |(&(name, colour, set), radius)| {
+                series(name, colour, Style::Rings(radius), std::iter::once(point(set)))
+            },
+        ));
         plot(page, [title, "wrong alleles (%)"], all)?;
     }
     Ok(())
@@ -183,7 +198,12 @@ fn power(page: &mut Page, multifilter: &Multifilter, sets: &[Named]) -> Result<(
         series(name, colour, Style::Plain, corners)
     });
     let mut lines: Vec<_> = steps.collect();
-    lines.push(series("perfect genotyping", BLACK, Style::Dashed, [(0.0, perfect), (100.0, perfect)].into_iter()));
+    lines.push(series(
+        "perfect genotyping",
+        BLACK,
+        Style::Dashed,
+        [(0.0, perfect), (100.0, perfect)].into_iter(),
+    ));
     plot(page, ["markers, from the most confident (%)", "samples needed"], lines)?;
     page.paragraph("The bins of the recommended set:");
     page.table(&multifilter.bin_table(|own| own.number == multifilter.recommended().number));
@@ -199,7 +219,12 @@ fn power(page: &mut Page, multifilter: &Multifilter, sets: &[Named]) -> Result<(
     });
     let tests: Vec<_> = tests.collect();
     let curves = sets.iter().rev().map(|&(name, colour, set)| {
-        series(name, colour, Style::Plain, tests.iter().map(|(risk, test)| (*risk, 100.0 * multifilter.power(set, test))))
+        series(
+            name,
+            colour,
+            Style::Plain,
+            tests.iter().map(|(risk, test)| (*risk, 100.0 * multifilter.power(set, test))),
+        )
     });
     let mut lines: Vec<_> = curves.collect();
     let perfect = tests.iter().map(|(risk, test)| (*risk, 100.0 * test.power(1.0)));
@@ -215,10 +240,16 @@ fn samples(page: &mut Page, study: &Study) -> Result<()> {
         count(SampleStatus::Failed),
         count(SampleStatus::LowCallRate)
     ));
-    let classes = [("samples", BLUE, SampleStatus::Ok), ("low call rate", RED, SampleStatus::LowCallRate)];
+    let classes =
+        [("samples", BLUE, SampleStatus::Ok), ("low call rate", RED, SampleStatus::LowCallRate)];
     let dots = classes.map(|(name, colour, status)| {
         let own = all.iter().filter(|own| own.status == status);
-        series(name, colour, Style::Dots(3), own.map(|own| (100.0 * own.call_rate, 100.0 * own.heterozygosity)))
+        series(
+            name,
+            colour,
+            Style::Dots(3),
+            own.map(|own| (100.0 * own.call_rate, 100.0 * own.heterozygosity)),
+        )
     });
     plot(page, ["call rate (%)", "heterozygosity (%)"], dots.into())?;
     page.paragraph("From the lowest call rate:");
@@ -256,7 +287,14 @@ fn sexes(page: &mut Page, study: &Study) -> Result<()> {
     let class = |name: &str, colour: usize, style: Style, test: fn(&SampleQuality) -> bool| {
         let own = signals().enumerate().filter(|own| test(&all[own.0]));
         let number = |sample: usize| (sample + 1) as f64;
-        series(name, colour, style, own.map(|(own, [x, y])| (if has_x { x } else { number(own) }, if has_y { y } else { number(own) })))
+        series(
+            name,
+            colour,
+            style,
+            own.map(|(own, [x, y])| {
+                (if has_x { x } else { number(own) }, if has_y { y } else { number(own) })
+            }),
+        )
     };
     let dots = vec![
         class("male", BLUE, Style::Dots(3), |own| own.given_sex == Sex::Male),
@@ -264,7 +302,14 @@ fn sexes(page: &mut Page, study: &Study) -> Result<()> {
         class("not given", GREY, Style::Dots(3), |own| own.given_sex == Sex::Unknown),
         class("conflict", RED, Style::Rings(8), SampleQuality::sex_conflict),
     ];
-    plot(page, [if has_x { "signal on X" } else { "sample" }, if has_y { "signal on Y" } else { "sample" }], dots)?;
+    plot(
+        page,
+        [
+            if has_x { "signal on X" } else { "sample" },
+            if has_y { "signal on Y" } else { "sample" },
+        ],
+        dots,
+    )?;
     some_rows(page, &study.survey.sample_table(&study.summary), &conflicts);
     Ok(())
 }
@@ -286,13 +331,19 @@ fn markers(page: &mut Page, study: &Study, assay: &Assay) -> Result<()> {
         values.sort_unstable_by(f64::total_cmp);
         // The steps grow, since the worst markers are few.
         let last = values.len().saturating_sub(1) as f64;
-        let ranks = (0..=CURVE_POINTS).map(move |step| (last * (step as f64 / CURVE_POINTS as f64).powi(2)) as usize);
+        let ranks = (0..=CURVE_POINTS)
+            .map(move |step| (last * (step as f64 / CURVE_POINTS as f64).powi(2)) as usize);
         ranks.filter_map(move |rank| Some((100.0 * rank as f64 / last, *values.get(rank)?)))
     };
     let lines = vec![
         series("marker confidence", BLUE, Style::Plain, sorted(|own| own.confidence.into())),
         series("call rate", RED, Style::Plain, sorted(MarkerQuality::call_rate)),
-        series("minor allele frequency", GREEN, Style::Plain, sorted(|own| own.b_frequency().min(1.0 - own.b_frequency()))),
+        series(
+            "minor allele frequency",
+            GREEN,
+            Style::Plain,
+            sorted(|own| own.b_frequency().min(1.0 - own.b_frequency())),
+        ),
         series("cluster sd", PINK, Style::Plain, sorted(|own| own.cluster_sd.into())),
     ];
     plot(page, ["converted markers, from the lowest value (%)", "value"], lines)?;

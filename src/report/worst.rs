@@ -46,17 +46,20 @@ impl WorstMarkers {
     /// The heading of each kind, with its plots from the worst.
     pub(super) fn plots(&self) -> Result<Vec<(&'static str, Vec<String>)>> {
         let kinds = FAULTS.iter().zip(&self.0).filter(|own| !own.1.is_empty());
-        let plots = |kept: &[(f64, Drawing)]| kept.iter().map(|own| own.1.svg((480, 380))).collect::<Result<_>>();
+        let plots = |kept: &[(f64, Drawing)]| {
+            kept.iter().map(|own| own.1.svg((480, 380))).collect::<Result<_>>()
+        };
         kinds.map(|(fault, kept)| Ok((fault.heading, plots(kept)?))).collect()
     }
 }
 
 impl CallSink for WorstMarkers {
     fn write(&mut self, setting: &Setting, parts: &[Called], context: &Context) -> Result<()> {
-        for (part, (fault, kept)) in parts.iter().flat_map(|part| (0..FAULTS.len()).map(move |kind| (part, kind))).map(|(part, kind)| (part, (&FAULTS[kind], kind))) {
-            let kept = &mut self.0[kept];
-            let converted = part.quality().iter().enumerate().filter(|own| own.1.status == MarkerStatus::Converted);
-            for (row, own) in converted {
+        for (fault, kept) in FAULTS.iter().zip(&mut self.0) {
+            let markers = parts.iter().flat_map(|part| {
+                part.quality().iter().enumerate().map(move |(row, own)| (part, row, own))
+            });
+            for (part, row, own) in markers.filter(|own| own.2.status == MarkerStatus::Converted) {
                 let Some(badness) = (fault.badness)(own) else { continue };
                 let place = kept.partition_point(|other| other.0 >= badness);
                 if place < KEPT {

@@ -36,6 +36,11 @@ impl Moments {
         Self { count, x, y, xx: x, yy: y, xy }
     }
 
+    /// From the sums of x and y, of their squares, and of their products.
+    pub fn of_sums(count: f64, [x, y]: [f64; 2], [xx, yy]: [f64; 2], xy: f64) -> Self {
+        Self { count, x, y, xx, yy, xy }
+    }
+
     /// Adds one pair.
     #[inline]
     pub fn add(&mut self, x: f64, y: f64) {

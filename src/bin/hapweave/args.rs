@@ -224,6 +224,24 @@ pub enum Command {
     )]
     Call(crate::call::CallArgs),
 
+    /// Try many filter sets on one clustering, and recommend one by the power of a study
+    #[command(
+        after_help = "Example:\n  hapweave multifilter --intensities intensities.tsv.gz --markers markers.tsv --samples samples.tsv \\\n      --frequency 0.01 --relative-risk 4 --save-filters filters.json --report study.html -o sets.tsv"
+    )]
+    Multifilter(Box<crate::study::MultifilterArgs>),
+
+    /// Give the power and sample size of a study, or compare call sets by power
+    #[command(
+        after_help = "Any number may be a list, with commas between its values.\n\nExamples:\n  hapweave power --frequency 0.01 --relative-risk 4 --error 0,0.005,0.01 --call-rate 0.99\n  hapweave power --calls pooled.tsv --calls m3.tsv --truth truth.tsv --markers markers.tsv"
+    )]
+    Power(Box<crate::study::PowerArgs>),
+
+    /// Compare calls with known genotypes or other calls, and test Hardy-Weinberg proportions
+    #[command(
+        after_help = "Example:\n  hapweave concordance --calls pooled.tsv --calls m3.tsv --truth truth.tsv --markers markers.tsv"
+    )]
+    Concordance(Box<crate::study::ConcordanceArgs>),
+
     /// Simulate array intensities with known genotypes, into the folder that -o names
     #[command(after_help = "Example:\n  hapweave simulate-intensities --set samples=200 -o arrays")]
     SimulateIntensities,

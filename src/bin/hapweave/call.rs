@@ -40,6 +40,10 @@ pub struct ArrayArgs {
     /// Genotypes that anchor the clusters: a Final Report, or a table with snp, sample and genotype
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
+
+    /// Features to leave out, such as blemishes: a table with snp, sample or both
+    #[arg(long, value_name = "FILE")]
+    mask: Option<PathBuf>,
 }
 
 impl ArrayArgs {
@@ -56,6 +60,7 @@ impl ArrayArgs {
         files.markers.clone_from(&self.markers);
         files.samples.clone_from(&self.samples);
         files.known.clone_from(&self.known);
+        files.mask.clone_from(&self.mask);
         files
     }
 }
@@ -72,6 +77,10 @@ pub struct CallArgs {
     /// Apply these saved clusters, to any number of samples
     #[arg(long, value_name = "FILE", conflicts_with = "known")]
     clusters: Option<PathBuf>,
+
+    /// Apply the filter set that `multifilter --save-filters` wrote
+    #[arg(long, value_name = "FILE")]
+    filters: Option<PathBuf>,
 
     /// Save the clusters here
     #[arg(long, value_name = "FILE", conflicts_with = "clusters")]
@@ -107,6 +116,7 @@ impl Run<'_> {
         let mut files = CallFiles::default();
         files.inputs = args.inputs.files();
         files.clusters.clone_from(&args.clusters);
+        files.filters.clone_from(&args.filters);
         files.output = Some(self.output.unwrap_or(Path::new("-")).into());
         files.save_clusters.clone_from(&args.save_clusters);
         files.save_intensities.clone_from(&args.save_intensities);
@@ -126,6 +136,7 @@ impl Run<'_> {
             100.0 * summary.called as f64 / summary.genotypes.max(1) as f64,
             summary.missing
         ));
+        summary.notes().iter().for_each(|line| self.terminal.note(line));
         Ok(())
     }
 

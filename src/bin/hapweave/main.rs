@@ -5,6 +5,7 @@ mod call;
 mod plugin;
 mod progress;
 mod score;
+mod study;
 
 use std::{
     io::IsTerminal,
@@ -90,6 +91,9 @@ fn params(cli: &Cli) -> Params {
         Command::Call(args) => {
             [args.inputs.flags(), vec![("caller", args.caller.clone().into())]].concat()
         }
+        Command::Multifilter(args) => args.flags(),
+        Command::Power(args) => args.flags(),
+        Command::Concordance(_) => Vec::new(),
         Command::SimulateIntensities => Vec::new(),
         Command::Methods | Command::Plugin(_) => Vec::new(),
     };
@@ -153,6 +157,9 @@ impl Run<'_> {
             }
             Command::Score(args) => self.score(args),
             Command::Call(args) => self.call(args),
+            Command::Multifilter(args) => self.multifilter(args),
+            Command::Power(args) => self.power(args),
+            Command::Concordance(args) => self.concordance(args),
             Command::SimulateIntensities => self.simulate_intensities(),
             Command::Methods => self.print(|| Ok(jobs::methods(registry))),
             Command::Plugin(command) => self.plugin(command),

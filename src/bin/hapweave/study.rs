@@ -17,7 +17,9 @@ type Flags = Vec<(&'static str, Value)>;
 
 /// A number stays one, and anything else is left for the library to read as a list or to refuse.
 fn number(text: &Option<String>) -> Value {
-    text.as_deref().map_or(Value::Null, |text| text.parse::<f64>().ok().filter(|own| own.is_finite()).map_or(text.into(), Value::from))
+    text.as_deref().map_or(Value::Null, |text| {
+        text.parse::<f64>().ok().filter(|own| own.is_finite()).map_or(text.into(), Value::from)
+    })
 }
 
 #[derive(Args)]
@@ -96,7 +98,7 @@ pub struct MultifilterArgs {
 
 impl MultifilterArgs {
     pub fn flags(&self) -> Flags {
-        [self.design.flags(), vec![("caller", self.caller.clone().into())]].concat()
+        [self.inputs.flags(), self.design.flags(), vec![("caller", self.caller.clone().into())]].concat()
     }
 }
 
@@ -193,7 +195,9 @@ impl Run<'_> {
     pub fn power(&self, args: &PowerArgs) -> Result<()> {
         self.print(|| match args.sets.calls.is_empty() {
             true => jobs::power(&self.params),
-            false => jobs::power_of_calls(&self.call_sets(&args.sets)?, &self.params, &self.context),
+            false => {
+                jobs::power_of_calls(&self.call_sets(&args.sets)?, &self.params, &self.context)
+            }
         })
     }
 

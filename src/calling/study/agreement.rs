@@ -15,8 +15,12 @@ use crate::{
 };
 
 /// Autosomal markers are also counted in each of these groups that their minor allele frequency is in.
-const FREQUENCIES: [(&str, std::ops::Range<f64>); 4] =
-    [("maf>=0.1", 0.1..1.0), ("maf<0.1", 0.0..0.1), ("maf<0.05", 0.0..0.05), ("maf<0.01", 0.0..0.01)];
+const FREQUENCIES: [(&str, std::ops::Range<f64>); 4] = [
+    ("maf>=0.1", 0.1..1.0),
+    ("maf<0.1", 0.0..0.1),
+    ("maf<0.05", 0.0..0.05),
+    ("maf<0.01", 0.0..0.01),
+];
 
 /// The other groups, in the order of [`Inheritance`].
 const KINDS: [&str; 4] = ["autosomes", "X", "Y", "MT"];

@@ -66,16 +66,21 @@ impl<'a> Comparison<'a> {
         let truth = truth.map(|truth| truth.aligned(assay, true, context)).transpose()?;
         let inheritance = chromosomes::inheritance(&assay.markers, options)?;
         let mut cohort = Cohort::new(assay, &assay.sexes, |_| false);
-        let diploid = (0..inheritance.len()).filter(|&own| inheritance[own] == Inheritance::Diploid);
+        let diploid =
+            (0..inheritance.len()).filter(|&own| inheritance[own] == Inheritance::Diploid);
         let checked = spread_evenly(&diploid.collect::<Vec<_>>(), CHECKED_MARKERS);
-        let genotypes: Vec<_> = checked.into_iter().flat_map(|marker| sets[0].row(marker)).collect();
+        let genotypes: Vec<_> =
+            checked.into_iter().flat_map(|marker| sets[0].row(marker)).collect();
         let relatives = cohort.check_relatives(&genotypes, assay, context);
         Ok(Self { assay, sets, truth, inheritance, cohort, relatives })
     }
 
     /// The table of [`Relatives::table`], by the first set.
     pub fn relatives_table(&self) -> Table {
-        Relatives::table(&self.relatives, &Vec::from_iter(self.assay.samples.iter().map(String::as_str)))
+        Relatives::table(
+            &self.relatives,
+            &Vec::from_iter(self.assay.samples.iter().map(String::as_str)),
+        )
     }
 
     /// The sets, then the truth.
@@ -103,7 +108,11 @@ impl<'a> Comparison<'a> {
     }
 
     /// Concordance by allele frequency, call rates, and Hardy-Weinberg tests.
-    pub fn concordance(&self, options: &AgreementOptions, context: &Context) -> Result<Concordance> {
+    pub fn concordance(
+        &self,
+        options: &AgreementOptions,
+        context: &Context,
+    ) -> Result<Concordance> {
         options.check()?;
         let sets = self.sets.len();
         let with_truth = (0..sets).filter(|_| self.truth.is_some()).map(|set| [set, sets]);
@@ -113,16 +122,21 @@ impl<'a> Comparison<'a> {
             vec![Agreement::default(); pairs.len()],
             vec![(Performance::default(), Equilibrium::new(&self.cohort)); sets],
         );
-        let chunks = self.chunks(&total, context, |(agreements, of_sets), counter, marker, rows| {
-            let row = |set: usize| Row::new(self.inheritance[marker], &rows[set]);
-            for (agreement, &[set, reference]) in agreements.iter_mut().zip(&pairs) {
-                agreement.add_marker(Row { truth: &rows[reference], ..row(set) }, &self.cohort, options);
-            }
-            for (set, (performance, equilibrium)) in of_sets.iter_mut().enumerate() {
-                add(performance, &counter.count_calls(row(set)).contribution(true));
-                equilibrium.add_marker(row(set), counter, options);
-            }
-        })?;
+        let chunks =
+            self.chunks(&total, context, |(agreements, of_sets), counter, marker, rows| {
+                let row = |set: usize| Row::new(self.inheritance[marker], &rows[set]);
+                for (agreement, &[set, reference]) in agreements.iter_mut().zip(&pairs) {
+                    agreement.add_marker(
+                        Row { truth: &rows[reference], ..row(set) },
+                        &self.cohort,
+                        options,
+                    );
+                }
+                for (set, (performance, equilibrium)) in of_sets.iter_mut().enumerate() {
+                    add(performance, &counter.count_calls(row(set)).contribution(true));
+                    equilibrium.add_marker(row(set), counter, options);
+                }
+            })?;
         for (agreements, of_sets) in &chunks {
             total.0.iter_mut().zip(agreements).for_each(|(total, own)| add(total, own));
             for (total, own) in total.1.iter_mut().zip(of_sets) {
@@ -133,8 +147,10 @@ impl<'a> Comparison<'a> {
         let names: Vec<_> = self.all().map(AlignedCalls::name).collect();
         let named_pairs = pairs.iter().map(|pair| pair.map(|set| names[set]));
         let performances = total.1.iter().map(|own| &own.0);
-        let summary = Performance::rates(Table::new().text("calls", &names[..sets]), performances.clone());
-        let equilibria: Vec<_> = names.iter().zip(&total.1).map(|(name, own)| (*name, &own.1)).collect();
+        let summary =
+            Performance::rates(Table::new().text("calls", &names[..sets]), performances.clone());
+        let equilibria: Vec<_> =
+            names.iter().zip(&total.1).map(|(name, own)| (*name, &own.1)).collect();
         Ok(Concordance {
             concordance: Agreement::table(named_pairs.zip(&total.0)),
             summary: Performance::counts(summary, performances),
@@ -179,22 +195,40 @@ impl<'a> Comparison<'a> {
         let testers = designs.iter().map(Design::tester).collect::<Result<Vec<_>>>()?;
         let (sets, populations) = (self.sets.len(), &self.cohort.populations);
         let mut members = vec![Vec::new(); populations.names.len()];
-        populations.of_sample.iter().enumerate().for_each(|(sample, &own)| members[own].push(sample));
+        populations
+            .of_sample
+            .iter()
+            .enumerate()
+            .for_each(|(sample, &own)| members[own].push(sample));
         let per_group = designs.len() * sets;
         let mut total = vec![Powers::default(); members.len() * 2 * per_group];
         let chunks = self.chunks(&total, context, |total, _, marker, rows| {
             let diploid = self.inheritance[marker] == Inheritance::Diploid;
-            for (members, total) in members.iter().zip(total.chunks_mut(2 * per_group)).filter(|_| diploid) {
-                let seen: Vec<_> = rows.iter().map(|row| Seen::new(row, rows.get(sets), members)).collect();
+            for (members, total) in
+                members.iter().zip(total.chunks_mut(2 * per_group)).filter(|_| diploid)
+            {
+                let seen: Vec<_> =
+                    rows.iter().map(|row| Seen::new(row, rows.get(sets), members)).collect();
                 let judge = seen.get(sets).or(seen.iter().find(|own| own.frequency > 0.0));
-                let Some(frequency) = judge.map(|own| own.frequency).filter(|&own| own > 0.0) else { continue };
+                let Some(frequency) = judge.map(|own| own.frequency).filter(|&own| own > 0.0)
+                else {
+                    continue;
+                };
                 for (design, tester) in testers.iter().enumerate() {
                     let test = tester(frequency);
                     for (set, own) in seen[..sets].iter().enumerate() {
-                        let observed = if own.frequency > 0.0 { tester(own.frequency).power(own.call_rate) } else { 0.0 };
-                        let powers = [1.0, test.power(1.0), test.power(own.call_rate * own.r2), observed];
+                        let observed = if own.frequency > 0.0 {
+                            tester(own.frequency).power(own.call_rate)
+                        } else {
+                            0.0
+                        };
+                        let powers =
+                            [1.0, test.power(1.0), test.power(own.call_rate * own.r2), observed];
                         for group in 0..=usize::from(frequency < RARE) {
-                            accumulate(&mut total[group * per_group + design * sets + set], &powers);
+                            accumulate(
+                                &mut total[group * per_group + design * sets + set],
+                                &powers,
+                            );
                         }
                     }
                 }
@@ -206,7 +240,11 @@ impl<'a> Comparison<'a> {
         let rows = || (0..total.len()).filter(|&row| total[row][0] > 0.0);
         let design = |row: usize| &designs[row / sets % designs.len()];
         let mean = |row: usize, kind: usize| {
-            if self.truth.is_none() && kind < 3 { f64::NAN } else { total[row][kind] / total[row][0] }
+            if self.truth.is_none() && kind < 3 {
+                f64::NAN
+            } else {
+                total[row][kind] / total[row][0]
+            }
         };
         let judged = if self.truth.is_some() { 2 } else { 3 };
         Ok(Table::new()
@@ -221,7 +259,10 @@ impl<'a> Comparison<'a> {
             .real("ideal_power", rows().map(|row| mean(row, 1)))
             .real("power", rows().map(|row| mean(row, 2)))
             .real("observed_power", rows().map(|row| mean(row, 3)))
-            .real("relative_power", rows().map(|row| mean(row, judged) / mean(row - row % sets, judged))))
+            .real(
+                "relative_power",
+                rows().map(|row| mean(row, judged) / mean(row - row % sets, judged)),
+            ))
     }
 }
 

@@ -146,7 +146,8 @@ pub fn power_table(scenarios: &[(Design, Losses)]) -> Result<Table> {
         let r2 = test.r_squared(error);
         let power = |factor: f64| {
             let efficiency = factor * r2 * call_rate;
-            conversion * test.power(efficiency) + (1.0 - conversion) * proxies.power(&test, efficiency)
+            conversion * test.power(efficiency)
+                + (1.0 - conversion) * proxies.power(&test, efficiency)
         };
         let &Design { frequency, relative_risk, cases, controls, target_power, .. } = design;
         let needed = (cases + controls) * factor_for(target_power, power);

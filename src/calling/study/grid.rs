@@ -61,7 +61,9 @@ impl Grid {
         for (filter, (own, key)) in thresholds.iter_mut().zip(FILTERS).enumerate() {
             own.iter().try_for_each(|&value| check_threshold(key, value))?;
             if !(1..=MOST_THRESHOLDS).contains(&own.len()) {
-                return Err(Error::usage(format!("parameter {key} needs 1 to {MOST_THRESHOLDS} values")));
+                return Err(Error::usage(format!(
+                    "parameter {key} needs 1 to {MOST_THRESHOLDS} values"
+                )));
             } else if filter >= FIRST_UPPER_BOUND {
                 own.reverse();
             }
@@ -110,7 +112,11 @@ impl Grid {
     pub fn cell(&self, level: usize, measures: [f64; 5]) -> Option<usize> {
         let strictest = |filter: usize, thresholds: &[f64]| {
             let measure = measures[filter - CALL_FILTERS];
-            thresholds.iter().take_while(|&&own| !fails(filter, measure, own)).count().checked_sub(1)
+            thresholds
+                .iter()
+                .take_while(|&&own| !fails(filter, measure, own))
+                .count()
+                .checked_sub(1)
         };
         let group = (CALL_FILTERS + 1..FILTERS.len()).try_fold(level, |group, filter| {
             let own = &self.thresholds[filter];
@@ -131,7 +137,8 @@ impl Grid {
     pub fn cells_of(&self, set: usize) -> std::ops::Range<usize> {
         let (ranks, bins) = (self.ranks(set), self.bin_starts.len());
         let others = (0..FILTERS.len()).filter(|&filter| filter != CALL_FILTERS);
-        let group = others.fold(0, |group, filter| group * self.thresholds[filter].len() + ranks[filter]);
+        let group =
+            others.fold(0, |group, filter| group * self.thresholds[filter].len() + ranks[filter]);
         let least = self.thresholds[CALL_FILTERS][ranks[CALL_FILTERS]];
         group * bins + self.bin_starts.partition_point(|&start| start < least)..(group + 1) * bins
     }

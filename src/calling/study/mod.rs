@@ -69,7 +69,9 @@ impl Study {
         Some(match name {
             "sets" => multifilter.table(|_| true),
             "frontier" => multifilter.table(|own| own.frontier),
-            "recommended" => multifilter.table(|own| own.number == multifilter.recommended().number),
+            "recommended" => {
+                multifilter.table(|own| own.number == multifilter.recommended().number)
+            }
             "bins" => multifilter.bin_table(|own| own.frontier),
             "samples" => survey.sample_table(summary),
             "markers" => super::MarkerQuality::table(&survey.markers, assay),

@@ -65,7 +65,9 @@ impl Evidence {
     fn error(self, own: &Performance) -> Option<f64> {
         let error = match self {
             Self::Truth => share(own.wrong, own.compared) / 2.0,
-            Self::Trios => ERRORS_PER_MENDELIAN * share(own.mendelian_errors, own.child_chromosomes),
+            Self::Trios => {
+                ERRORS_PER_MENDELIAN * share(own.mendelian_errors, own.child_chromosomes)
+            }
             Self::Replicates => share(own.replicate_errors, own.replicate_pairs) / 4.0,
             Self::Probabilities => share(own.doubt, own.called) / f64::from(DOUBT_UNITS) / 2.0,
         };
@@ -145,7 +147,10 @@ impl Multifilter {
         let measures = |evidence: &Evidence| totals.iter().any(|own| evidence.error(own).is_some());
         let evidence = match choice.error_from {
             Some(asked) if !measures(&asked) => {
-                return Err(Error::usage(format!("error_from is {0}, but no call has {0} to check it", asked.name())));
+                return Err(Error::usage(format!(
+                    "error_from is {0}, but no call has {0} to check it",
+                    asked.name()
+                )));
             }
             Some(asked) => asked,
             None => [Evidence::Truth, Evidence::Trios, Evidence::Replicates]
@@ -154,10 +159,13 @@ impl Multifilter {
                 .unwrap_or(Evidence::Probabilities),
         };
         let (design, test, outcomes) = (*design, design.test()?, Vec::new());
-        let mut own = Self { outcomes, design, evidence, recommended: 0, test, proxies, grid, cells };
+        let mut own =
+            Self { outcomes, design, evidence, recommended: 0, test, proxies, grid, cells };
         let outcome = |(number, performance): (usize, Performance)| {
-            let (filters, error) = (own.grid.filters(number), evidence.error(&performance).unwrap_or(f64::NAN));
-            let outcome = Outcome { number, filters, performance, error, power: 0.0, frontier: false };
+            let (filters, error) =
+                (own.grid.filters(number), evidence.error(&performance).unwrap_or(f64::NAN));
+            let outcome =
+                Outcome { number, filters, performance, error, power: 0.0, frontier: false };
             Outcome { power: own.power(&outcome, &test), ..outcome }
         };
         own.outcomes = totals.into_iter().enumerate().map(outcome).collect();
@@ -175,6 +183,33 @@ impl Multifilter {
     /// The set that is best for the design.
     pub fn recommended(&self) -> &Outcome {
         &self.outcomes[self.recommended]
+    }
+
+    /// Lines for a person: the recommended set, and what it gives.
+    pub fn notes(&self) -> Vec<String> {
+        let (set, design) = (self.recommended(), &self.design);
+        let settings: Vec<_> =
+            set.filters.named().map(|(key, value)| format!("{key}={value}")).collect();
+        vec![
+            format!(
+                "tried {} filter sets, of which {} are on the frontier; errors are measured by {}",
+                self.outcomes.len(),
+                self.outcomes.iter().filter(|own| own.frontier).count(),
+                self.evidence.name()
+            ),
+            format!("recommended set {}: {}", set.number + 1, settings.join(" ")),
+            set.performance.to_string(),
+            format!(
+                "mean power {:.2}% ({:.2}% if perfect) with {} cases, {} controls, frequency {}, relative risk {} and p < {:.1e}",
+                100.0 * set.power,
+                100.0 * self.test.power(1.0),
+                design.cases,
+                design.controls,
+                design.frequency,
+                design.relative_risk,
+                design.level()
+            ),
+        ]
     }
 
     /// The mean r² of an unconverted marker with its proxy; 0 if none is assumed.
@@ -198,8 +233,10 @@ impl Multifilter {
         if total.converted == 0 {
             return 0.0;
         }
-        let efficiency = |part: &Performance| test.r_squared(self.error_within(part, set)) * part.call_rate();
-        let bins = self.cells[self.grid.cells_of(set.number)].iter().filter(|own| own.converted > 0);
+        let efficiency =
+            |part: &Performance| test.r_squared(self.error_within(part, set)) * part.call_rate();
+        let bins =
+            self.cells[self.grid.cells_of(set.number)].iter().filter(|own| own.converted > 0);
         let direct: f64 = bins.map(|own| own.converted as f64 * test.power(efficiency(own))).sum();
         // The proxy must be converted itself.
         let by_proxy = total.conversion() * self.proxies.power(test, efficiency(total));
@@ -214,7 +251,13 @@ impl Multifilter {
             let error = self.error_within(&performance, set);
             let efficiency = self.test.r_squared(error) * performance.call_rate();
             let samples_needed = self.test.samples_for(self.design.target_power, efficiency);
-            Bin { confidence, performance, error, power: self.test.power(efficiency), samples_needed }
+            Bin {
+                confidence,
+                performance,
+                error,
+                power: self.test.power(efficiency),
+                samples_needed,
+            }
         };
         bins.map(bin).collect()
     }
@@ -251,8 +294,14 @@ impl Multifilter {
             .real("marker_confidence", bins().map(|own| own.confidence))
             .integer("markers", bins().map(|own| own.performance.converted))
             .real("call_rate", bins().map(|own| own.performance.call_rate()))
-            .real("mendelian_concordance", bins().map(|own| own.performance.mendelian_concordance()))
-            .real("replicate_concordance", bins().map(|own| own.performance.replicate_concordance()))
+            .real(
+                "mendelian_concordance",
+                bins().map(|own| own.performance.mendelian_concordance()),
+            )
+            .real(
+                "replicate_concordance",
+                bins().map(|own| own.performance.replicate_concordance()),
+            )
             .real("error", bins().map(|own| own.error))
             .real("power", bins().map(|own| own.power))
             .real("samples_needed", bins().map(|own| own.samples_needed))
@@ -263,7 +312,9 @@ impl Multifilter {
 fn mark_frontier(outcomes: &mut [Outcome], context: &Context) -> Result<()> {
     let measured = outcomes.iter().filter(|own| !own.error.is_nan());
     let mut merits: Vec<_> = measured
-        .map(|own| ([own.performance.conversion(), own.performance.call_rate(), -own.error], own.number))
+        .map(|own| {
+            ([own.performance.conversion(), own.performance.call_rate(), -own.error], own.number)
+        })
         .collect();
     merits.sort_by(|a, b| b.0.partial_cmp(&a.0).unwrap_or(std::cmp::Ordering::Equal));
     let mut frontier: Vec<[f64; 3]> = Vec::new();

@@ -47,8 +47,8 @@ pub(super) struct Neighbourhoods {
 impl Neighbourhoods {
     pub fn new(setting: &Setting) -> Self {
         let (cohort, markers) = (setting.cohort, &setting.assay.markers);
-        let counts = cohort.founder_counts();
-        let largest = (0..counts.len()).max_by_key(|&population| counts[population]);
+        let counts = cohort.founders_by_population();
+        let largest = (0..counts.len()).max_by_key(|&population| counts[population].1);
         let mut founders = cohort.founders.clone();
         founders.retain(|&sample| Some(cohort.populations.of_sample[sample]) == largest);
         if founders.len() < FOUNDERS[0] {
@@ -86,16 +86,19 @@ impl Neighbourhoods {
             let minor = (any + two).min(2 * called - any - two);
             let counts = minor >= LEAST_COPIES
                 && f64::from(called) >= LEAST_CALL_RATE * self.founders.len() as f64;
-            self.runs[run][place] = counts.then(|| (planes, f64::from(minor) / f64::from(2 * called)));
+            self.runs[run][place] =
+                counts.then(|| (planes, f64::from(minor) / f64::from(2 * called)));
         }
     }
 
     /// The proxies of a variant of this frequency.
     pub fn proxies(&self, frequency: f64, context: &Context) -> Result<Proxies> {
-        let (rare, words) = (frequency.min(1.0 - frequency) < RARE, self.founders.len().div_ceil(64));
+        let (rare, words) =
+            (frequency.min(1.0 - frequency) < RARE, self.founders.len().div_ceil(64));
         let best = context.map_each(&self.runs, |run| {
             let mut best = vec![0.0_f64; run.len()];
-            let counting = || run.iter().enumerate().filter_map(|(place, own)| Some((place, own.as_ref()?)));
+            let counting =
+                || run.iter().enumerate().filter_map(|(place, own)| Some((place, own.as_ref()?)));
             for (place, (own, _)) in counting() {
                 for (other, planes) in run.iter().enumerate().skip(place + 1).take(NEIGHBOURS) {
                     let r2 = planes.as_ref().map_or(0.0, |planes| r_squared(own, &planes.0, words));
@@ -119,7 +122,8 @@ impl Neighbourhoods {
 
 /// Of the copies of B, over the founders with both calls.
 fn r_squared(x: &Planes, y: &Planes, words: usize) -> f64 {
-    let both = |a: usize, b: usize| crate::stats::shared_ones(&x[a][..words], &y[b][..words]) as f64;
+    let both =
+        |a: usize, b: usize| crate::stats::shared_ones(&x[a][..words], &y[b][..words]) as f64;
     let sums = [both(1, 0) + both(2, 0), both(0, 1) + both(0, 2)];
     let squares = [sums[0] + 2.0 * both(2, 0), sums[1] + 2.0 * both(0, 2)];
     let products = both(1, 1) + both(1, 2) + both(2, 1) + both(2, 2);

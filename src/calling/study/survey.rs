@@ -8,8 +8,8 @@ use super::{
 use crate::{
     Context, Result, Table,
     calling::{
-        CallSink, Called, Inheritance, MarkerQuality, NO_CALL, SampleQuality, SampleStatus, Setting,
-        Summary,
+        CallSink, Called, Inheritance, MarkerQuality, NO_CALL, SampleQuality, SampleStatus,
+        Setting, Summary,
         cohort::Groups,
         counts::{Counter, Row, add, share},
     },
@@ -62,7 +62,13 @@ impl<'a> Surveyor<'a> {
     /// Fails if an option is out of range.
     pub fn new(options: AgreementOptions, truth: Option<&'a AlignedCalls<'a>>) -> Result<Self> {
         options.check()?;
-        Ok(Self { options, truth, zero: Sums::default(), strata: Vec::new(), survey: Survey::default() })
+        Ok(Self {
+            options,
+            truth,
+            zero: Sums::default(),
+            strata: Vec::new(),
+            survey: Survey::default(),
+        })
     }
 
     /// The survey, once the run is over.
@@ -109,14 +115,19 @@ impl<'a> Surveyor<'a> {
         }
         let moments = |samples: &[usize]| {
             let called = samples.iter().map(|&own| genotypes[own]).filter(|&own| own != NO_CALL);
-            called.map(f64::from).fold([0.0; 3], |[n, x, xx], own| [n + 1.0, x + own, xx + own * own])
+            called
+                .map(f64::from)
+                .fold([0.0; 3], |[n, x, xx], own| [n + 1.0, x + own, xx + own * own])
         };
         let mut scores = vec![[0.0; 2]; totals.len()];
         for batches in &self.strata {
             let own: Vec<_> = batches.iter().map(|(_, samples)| moments(samples)).collect();
-            let [count, sum, squares] = [0, 1, 2].map(|kind| own.iter().map(|own| own[kind]).sum::<f64>());
+            let [count, sum, squares] =
+                [0, 1, 2].map(|kind| own.iter().map(|own| own[kind]).sum::<f64>());
             let variance = (squares - sum * sum / count) / (count - 1.0);
-            for ((batch, _), [within, copies, _]) in batches.iter().zip(own).filter(|_| variance > 0.0) {
+            for ((batch, _), [within, copies, _]) in
+                batches.iter().zip(own).filter(|_| variance > 0.0)
+            {
                 scores[*batch][0] += copies - within * sum / count;
                 scores[*batch][1] += variance * within * (count - within) / count;
             }
@@ -134,7 +145,8 @@ impl CallSink for Surveyor<'_> {
     fn begin(&mut self, setting: &Setting) -> Result<()> {
         let cohort = setting.cohort;
         let batches = Groups::new(setting.assay.details.iter().map(|own| own.batch.as_deref()));
-        let key = |&sample: &usize| (cohort.populations.of_sample[sample], batches.of_sample[sample]);
+        let key =
+            |&sample: &usize| (cohort.populations.of_sample[sample], batches.of_sample[sample]);
         let mut founders = cohort.founders.clone();
         founders.sort_by_key(key);
         let strata = founders.chunk_by(|a, b| key(a).0 == key(b).0).map(|population| {
@@ -160,9 +172,15 @@ impl CallSink for Surveyor<'_> {
     }
 
     fn write(&mut self, setting: &Setting, parts: &[Called], context: &Context) -> Result<()> {
-        for (part, own) in parts.iter().zip(context.map_each(parts, |part| Ok(self.sums(setting, part)))?) {
+        for (part, own) in
+            parts.iter().zip(context.map_each(parts, |part| Ok(self.sums(setting, part)))?)
+        {
             let total = &mut self.survey.sums;
-            total.sex_signals.iter_mut().zip(&own.sex_signals).for_each(|(total, own)| add(total, own));
+            total
+                .sex_signals
+                .iter_mut()
+                .zip(&own.sex_signals)
+                .for_each(|(total, own)| add(total, own));
             total.batches.iter_mut().zip(&own.batches).for_each(|(total, own)| add(total, own));
             total.equilibrium.merge(&own.equilibrium);
             add(&mut total.agreement, &own.agreement);
@@ -185,7 +203,10 @@ impl Survey {
             .sample_table()
             .real("x_signal", signals.clone().map(|own| own[0]))
             .real("y_signal", signals.map(|own| own[1]))
-            .text("population", self.population_of_sample.iter().map(|&own| &self.populations[own].0))
+            .text(
+                "population",
+                self.population_of_sample.iter().map(|&own| &self.populations[own].0),
+            )
             .text("batch", self.batches.of_sample.iter().map(|&own| &self.batches.names[own]))
     }
 
@@ -195,7 +216,11 @@ impl Survey {
     /// without a batch effect) and markers_differing (at p < 10⁻⁴).
     pub fn batch_table(&self, summary: &Summary) -> Table {
         let mut members = vec![Vec::new(); self.batches.names.len()];
-        summary.samples.iter().zip(&self.batches.of_sample).for_each(|(own, &batch)| members[batch].push(own));
+        summary
+            .samples
+            .iter()
+            .zip(&self.batches.of_sample)
+            .for_each(|(own, &batch)| members[batch].push(own));
         let count = |test: fn(&SampleQuality) -> bool| {
             members.iter().map(move |batch| batch.iter().filter(|own| test(own)).count())
         };

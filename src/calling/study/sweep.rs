@@ -37,12 +37,18 @@ pub struct Sweep<'a> {
 impl<'a> Sweep<'a> {
     /// Fails if a threshold is out of range, or there are too many.
     pub fn new(options: GridOptions, truth: Option<&'a AlignedCalls<'a>>) -> Result<Self> {
-        let (grid, cells, neighbourhoods) = (Grid::new(&options, 0.0)?, Mutex::default(), Default::default());
+        let (grid, cells, neighbourhoods) =
+            (Grid::new(&options, 0.0)?, Mutex::default(), Default::default());
         Ok(Self { options, truth, grid, cells, markers: 0, neighbourhoods })
     }
 
     /// Once the run is over, finds the frontier and the set that gives `design` most power.
-    pub fn finish(self, design: &Design, choice: &ChoiceOptions, context: &Context) -> Result<Multifilter> {
+    pub fn finish(
+        self,
+        design: &Design,
+        choice: &ChoiceOptions,
+        context: &Context,
+    ) -> Result<Multifilter> {
         let mut cells = self.cells.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.grid.marker_axes().for_each(|axis| sum_stricter(&mut cells, axis, add));
         let proxies = match &choice.proxy_r2 {
@@ -53,8 +59,9 @@ impl<'a> Sweep<'a> {
     }
 
     fn count(&self, part: &Called, context: &Context) -> Result<()> {
-        let [confidences, ratios] =
-            [0, 1].map(|filter| Vec::from_iter(self.grid.thresholds[filter].iter().map(|&own| own as f32)));
+        let [confidences, ratios] = [0, 1].map(|filter| {
+            Vec::from_iter(self.grid.thresholds[filter].iter().map(|&own| own as f32))
+        });
         let tests_hwe = self.grid.thresholds[4] != [0.0];
         let mut counter = Counter::new(part.cohort, self.grid.call_shape());
         let samples = part.signals.samples();
@@ -83,7 +90,9 @@ impl<'a> Sweep<'a> {
             }
             let mut hwe_p = f64::NAN;
             for (level, counts) in counter.levels.iter().enumerate() {
-                if tests_hwe && (level == 0 || counter.founders(level) != counter.founders(level - 1)) {
+                if tests_hwe
+                    && (level == 0 || counter.founders(level) != counter.founders(level - 1))
+                {
                     hwe_p = counter.hwe_p(level);
                 }
                 if let Some(cell) = self.grid.cell(level, quality.measures(counts, hwe_p)) {
@@ -104,11 +113,14 @@ impl<'a> Sweep<'a> {
 impl CallSink for Sweep<'_> {
     fn begin(&mut self, setting: &Setting) -> Result<()> {
         if setting.filters.judges_markers() {
-            return Err(crate::Error::usage("filter sets cannot be tried on a run that filters markers"));
+            return Err(crate::Error::usage(
+                "filter sets cannot be tried on a run that filters markers",
+            ));
         }
         self.grid = Grid::new(&self.options, setting.filters.min_confidence.unwrap_or(0.0))?;
         self.cells = Mutex::new(try_filled(Performance::default(), self.grid.cells())?);
-        let attempted = setting.inheritance.iter().filter(|&&kind| setting.cohort.attempted(kind) > 0);
+        let attempted =
+            setting.inheritance.iter().filter(|&&kind| setting.cohort.attempted(kind) > 0);
         self.markers = attempted.count() as u64;
         self.neighbourhoods = Neighbourhoods::new(setting);
         Ok(())
