@@ -361,9 +361,9 @@ impl Summary {
         };
         let failed = MarkerStatus::ALL.map(|own| (own.name(), self.by_status[own as usize]));
         let lines = [
-            listed("points removed before clustering", &self.screened.named()),
-            listed("markers not converted", &failed[1..]),
             Some(self.performance.to_string()),
+            listed("markers not converted", &failed[1..]),
+            listed("points removed before clustering", &self.screened.named()),
         ];
         lines.into_iter().flatten().collect()
     }

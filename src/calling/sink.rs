@@ -4,7 +4,10 @@ use std::sync::OnceLock;
 
 use ndarray::{ArrayView2, ArrayView3, Axis};
 
-use super::{Clusters, FilterSet, GenotypeCaller, Inheritance, MarkerQuality, Posteriors, Ratios, Signals, cohort::Cohort, normalise::Standard};
+use super::{
+    Clusters, FilterSet, GenotypeCaller, Inheritance, MarkerQuality, Posteriors, Ratios, Signals,
+    cohort::Cohort, normalise::Standard,
+};
 use crate::{
     Context, Params, Result, Table,
     data::{Assay, Sex},
@@ -74,6 +77,11 @@ impl Called<'_> {
     /// The quality of each marker.
     pub fn quality(&self) -> &[MarkerQuality] {
         self.quality.get_or_init(|| MarkerQuality::of_markers(self))
+    }
+
+    /// Whether a filter of markers took the calls of this row away.
+    pub fn is_filtered(&self, row: usize) -> bool {
+        self.filters.judges_markers() && self.quality()[row].status.is_filtered()
     }
 
     /// A row for each point: snp, sample, genotype, confidence, p_aa, p_ab, p_bb, and any baf and lrr.

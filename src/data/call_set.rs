@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Assay, Genotypes, Marker, Orientation, bit, chromosome_key, complement};
+use super::{Assay, Genotypes, Marker, Orientation, bit, chromosome_key, complement_base};
 use crate::{Context, Error, Result, Table, error::bail};
 
 const NO_CALL: i8 = -1;
@@ -50,7 +50,7 @@ impl CallSet {
         name: &str,
         list: impl FnOnce(&mut dyn FnMut([&str; 3]) -> Result<()>) -> Result<()>,
     ) -> Result<Self> {
-        let mut set = Self { name: name.to_owned(), ..Self::default() };
+        let mut set = Self::of_samples(name, Vec::new());
         let mut numbers: [FxHashMap<String, usize>; 2] = Default::default();
         list(&mut |[marker, sample, genotype]| {
             if marker.is_empty() || sample.is_empty() {
@@ -106,7 +106,7 @@ impl CallSet {
     pub fn from_genotypes(name: &str, genotypes: &Genotypes, context: &Context) -> Result<Self> {
         let samples = genotypes.samples().to_vec();
         let mut planes = [(); 3].map(|()| vec![0; samples.len().div_ceil(32)]);
-        let mut set = Self { name: name.to_owned(), samples, ..Self::default() };
+        let mut set = Self::of_samples(name, samples);
         let (mut seen, mut skipped) = (rustc_hash::FxHashSet::default(), 0);
         for chromosome in genotypes.chromosomes() {
             let chrom: std::sync::Arc<str> = chromosome.name.as_str().into();
@@ -158,7 +158,13 @@ impl CallSet {
         Ok(set)
     }
 
-    fn add_marker(&mut self, marker: Marker, row: Vec<i8>) -> Result<()> {
+    /// With no markers yet.
+    pub(crate) fn of_samples(name: &str, samples: Vec<String>) -> Self {
+        Self { name: name.to_owned(), samples, ..Self::default() }
+    }
+
+    /// `row` counts the second of the marker's bases, or allele B if it has none.
+    pub(crate) fn add_marker(&mut self, marker: Marker, row: Vec<i8>) -> Result<()> {
         self.markers.try_reserve(1)?;
         self.rows.try_reserve(1)?;
         self.markers.push(marker);
@@ -205,7 +211,10 @@ impl CallSet {
         let samples: FxHashMap<_, _> = self.samples.iter().zip(0..).collect();
         let column = |(name, details): (&String, &super::SampleDetails)| {
             let subject = details.replicate_of.as_ref().filter(|_| by_subject);
-            samples.get(name).or_else(|| samples.get(subject?)).copied()
+            [Some(name), details.array.as_ref(), subject]
+                .into_iter()
+                .find_map(|name| samples.get(name?))
+                .copied()
         };
         let columns: Vec<_> = assay.samples.iter().zip(&assay.details).map(column).collect();
 
@@ -255,18 +264,20 @@ impl CallSet {
 /// Whether the allele that `own` counts is allele A of `marker`; `None` if that is not clear.
 fn counts_allele_a(own: &Marker, marker: &Marker) -> Option<bool> {
     let [Some(reference), alternate] = own.bases else { return Some(false) };
-    if own.bases == marker.bases && marker.forward == Some(true) {
+    let forward = own.forward == Some(true);
+    if own.bases == marker.bases && (alternate.is_none() || forward && marker.forward == Some(true))
+    {
         return Some(false);
     }
-    let [a, b] = match marker.orientation() {
+    let alleles @ [a, b] = match marker.orientation() {
         Orientation::Reference { bases: [b, a], swapped: true } => [a, b],
         Orientation::Reference { bases, .. } | Orientation::Provisional(bases) => bases,
         Orientation::Unknown => return None,
     };
-    let other = |base: u8| complement(str::from_utf8(&[base]).ok()?).and_then(Marker::base);
-    // With one base only, the other strand could fit by chance.
-    let flipped = other(a).zip(other(b)).filter(|_| alternate.is_some());
-    [Some((a, b)), flipped].into_iter().flatten().find_map(|(a, b)| {
+    if !forward && a == complement_base(b) {
+        return None;
+    }
+    [alleles, alleles.map(complement_base)].into_iter().find_map(|[a, b]| {
         let fits =
             |first: u8, second: u8| reference == first && alternate.is_none_or(|own| own == second);
         (fits(a, b) || fits(b, a)).then_some(reference == b)

@@ -23,15 +23,14 @@ impl Mask {
         context: &Context,
         list: impl FnOnce(&mut dyn FnMut([&str; 2]) -> Result<()>) -> Result<()>,
     ) -> Result<Self> {
-        let numbers: [FxHashMap<&str, u32>; 2] = [
-            assay.markers.iter().map(|marker| &*marker.name).zip(0..).collect(),
-            assay.samples.iter().map(String::as_str).zip(0..).collect(),
-        ];
+        let markers: FxHashMap<_, _> =
+            assay.markers.iter().map(|own| &*own.name).zip(0..).collect();
+        let numbers = [markers, assay.samples_by_any_name()];
         let (mut entries, mut others) = (Vec::new(), 0);
         list(&mut |names| {
             let number = |kind: usize| match names[kind] {
                 "" | "*" => Some(EVERY),
-                name => numbers[kind].get(name).copied(),
+                name => numbers[kind].get(name).map(|&number| number as u32),
             };
             entries.try_reserve(1)?;
             match [number(0), number(1)] {

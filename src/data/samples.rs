@@ -57,7 +57,6 @@ impl Assay {
     }
 
     /// The number of each sample, by its own name and by that of its array.
-    #[cfg(feature = "io")]
     pub(crate) fn samples_by_any_name(&self) -> FxHashMap<&str, usize> {
         let arrays =
             self.details.iter().zip(0..).filter_map(|(own, n)| Some((own.array.as_deref()?, n)));

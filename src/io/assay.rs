@@ -155,17 +155,24 @@ fn read_known_table(path: &Path, assay: &Assay) -> Result<Known> {
     let (markers, samples) =
         (numbers(assay.markers.iter().map(|marker| &marker.name)), assay.samples_by_any_name());
     let (mut known, mut others) = (Vec::new(), 0);
-    read_rows(path, "snp, sample and genotype", genotype_columns, |&[marker, sample, genotype], line| {
-        let Some(copies) = crate::data::parse_genotype(line.text(genotype))? else { return Ok(()) };
-        known.try_reserve(1)?;
-        match markers.get(line.text(marker)).zip(samples.get(line.text(sample))) {
-            Some((&marker, &sample)) => {
-                known.push((marker as u32, sample as u32, line.number, copies))
+    read_rows(
+        path,
+        "snp, sample and genotype",
+        genotype_columns,
+        |&[marker, sample, genotype], line| {
+            let Some(copies) = crate::data::parse_genotype(line.text(genotype))? else {
+                return Ok(());
+            };
+            known.try_reserve(1)?;
+            match markers.get(line.text(marker)).zip(samples.get(line.text(sample))) {
+                Some((&marker, &sample)) => {
+                    known.push((marker as u32, sample as u32, line.number, copies))
+                }
+                None => others += 1,
             }
-            None => others += 1,
-        }
-        Ok(())
-    })?;
+            Ok(())
+        },
+    )?;
     known.sort_unstable();
     if let Some(&[(marker, sample, first, _), (.., second, _)]) =
         known.windows(2).find(|pair| (pair[0].0, pair[0].1) == (pair[1].0, pair[1].1))

@@ -7,6 +7,7 @@ use std::{
 
 use super::{
     Input, Output,
+    arrays::ReportedGenotypes,
     assay::{MARKER_NAMES, SAMPLE_NAMES, genotype_columns, read_rows},
     at_file,
     text::Line,
@@ -56,7 +57,7 @@ pub fn write_filters(params: &Params, output: &mut Output) -> Result<()> {
     Ok(output.flush()?)
 }
 
-/// Reads a table with the columns snp, sample and genotype, or a VCF, BCF or PLINK file. The set
+/// Reads a table with the columns snp, sample and genotype, a vendor's report, or a VCF, BCF or PLINK file. The set
 /// takes the path as its name.
 pub fn read_call_set(path: &Path, context: &Context) -> Result<CallSet> {
     let name = path.display().to_string();
@@ -66,6 +67,8 @@ pub fn read_call_set(path: &Path, context: &Context) -> Result<CallSet> {
             &super::read_genotypes(path, None, context)?,
             context,
         );
+    } else if ReportedGenotypes::is_at(path) {
+        return ReportedGenotypes::call_set(path, context);
     }
     at_file(path, || {
         CallSet::from_rows(&name, |add| {

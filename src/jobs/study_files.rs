@@ -34,7 +34,8 @@ impl MultifilterFiles {
     /// Fails if one of its outputs, or `another`, would replace one of its files.
     pub fn refuse_overwrites(&self, another: Option<&Path>) -> Result<()> {
         let mut taken = self.inputs.paths()?;
-        taken.extend(self.clusters.iter().chain(&self.truth).cloned());
+        taken.extend(call_set_inputs(self.truth.iter())?);
+        taken.extend(self.clusters.clone());
         for output in
             [self.save_filters.as_deref(), self.report.as_deref(), another].into_iter().flatten()
         {
@@ -80,6 +81,16 @@ pub fn multifilter_files(
     Ok((assay, study))
 }
 
+/// The files that are read for these call sets: a folder's, and those beside a PLINK file.
+fn call_set_inputs<'a>(paths: impl Iterator<Item = &'a PathBuf> + Clone) -> Result<Vec<PathBuf>> {
+    let beside = paths
+        .clone()
+        .flat_map(|path| ["bim", "fam", "map", "tfam"].map(|own| path.with_extension(own)));
+    let mut all = io::genotype_inputs(paths.map(PathBuf::as_path))?;
+    all.extend(beside.filter(|path| path.exists()));
+    Ok(all)
+}
+
 /// The files of call sets to compare.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -96,9 +107,10 @@ pub struct CallSetFiles {
 
 impl CallSetFiles {
     /// Every file that is read, which no output may replace.
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        let others = [&self.truth, &self.markers, &self.samples].into_iter().flatten();
-        self.calls.iter().chain(others).map(PathBuf::as_path)
+    pub fn paths(&self) -> Result<Vec<PathBuf>> {
+        let mut paths = call_set_inputs(self.calls.iter().chain(&self.truth))?;
+        paths.extend(self.markers.iter().chain(&self.samples).cloned());
+        Ok(paths)
     }
 
     /// Reads the files. Their sets follow any that are `in_memory`, and their truth yields to `truth`.

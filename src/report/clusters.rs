@@ -117,7 +117,8 @@ fn draw(
         let values = points.iter().map(|((x, y), _)| [*x, *y][axis]).chain(means);
         let (low, high) =
             values.fold((0.0_f32, 0.5_f32), |(low, high), value| (low.min(value), high.max(value)));
-        low - 0.12 * (high - low)..high + 0.12 * (high - low)
+        // The legend stands to the right of the points.
+        low - 0.12 * (high - low)..high + [0.4, 0.12][axis] * (high - low)
     };
 
     let area = SVGBackend::with_string(svg, size).into_drawing_area();

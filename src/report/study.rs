@@ -152,7 +152,7 @@ fn recommendation(page: &mut Page, multifilter: &Multifilter, sets: &[Named]) {
 fn frontier(page: &mut Page, multifilter: &Multifilter, sets: &[Named]) -> Result<()> {
     let drawn = multifilter.outcomes.iter().filter(is_drawn(multifilter));
     page.section("The frontier", &format!(
-        "A set is on the frontier if no other is as good in conversion, call rate and accuracy, and better in one. Of {} sets, {} are on it. The plots show the {} within a tenth of the highest conversion and call rate.",
+        "A set is on the frontier if no other is as good in conversion, call rate and accuracy, and better in one. Of {} sets, {} are on it. The plots show the {} within a tenth of the highest conversion and call rate, and the arc joins those that are best on the two axes of a plot.",
         multifilter.outcomes.len(),
         multifilter.outcomes.iter().filter(|own| own.frontier).count(),
         drawn.clone().count()
@@ -166,9 +166,13 @@ fn frontier(page: &mut Page, multifilter: &Multifilter, sets: &[Named]) -> Resul
         let point = |own: &Outcome| (100.0 * x(own), 100.0 * own.error);
         let class =
             |frontier: bool| drawn.clone().filter(move |own| own.frontier == frontier).map(point);
+        let mut arc: Vec<_> = class(true).collect();
+        arc.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.total_cmp(&b.1)));
+        arc.dedup_by(|next, kept| next.1 >= kept.1);
         let mut all = vec![
             series("other sets", GREY, Style::Dots(2), class(false)),
-            series("frontier", BLUE, Style::Dots(3), class(true)),
+            series("frontier", BLUE, Style::Dots(2), class(true)),
+            series("outer arc", BLUE, Style::Plain, arc.into_iter()),
         ];
         // Each ring is smaller than the last, so that sets in one place all show.
         all.extend(sets.iter().zip((6..=12).rev().step_by(2)).map(
@@ -185,15 +189,21 @@ fn power(page: &mut Page, multifilter: &Multifilter, sets: &[Named]) -> Result<(
     let design = multifilter.design;
     let perfect = multifilter.test().samples_for(design.target_power, 1.0);
     page.section("Power", &format!(
-        "The cases and controls that give {}% power, in bins of marker confidence from the highest. A line ends where its set converts no more markers, or at three times the number for perfect genotyping.",
+        "The cases and controls that give {}% power, in bins of marker confidence from the highest. A line ends where its set converts no more markers, and the worst bins are cut off at the top.",
         100.0 * design.target_power
     ));
+    let usual = |set: &Named| {
+        let largest =
+            multifilter.bins(set.2).into_iter().max_by_key(|bin| bin.performance.converted);
+        largest.map_or(perfect, |bin| bin.samples_needed)
+    };
+    let top = 1.25 * sets.iter().map(usual).fold(perfect, f64::max);
     let steps = sets.iter().rev().map(|&(name, colour, set)| {
         let mut end = 0.0;
         let corners = multifilter.bins(set).into_iter().flat_map(|bin| {
             let start = end;
             end += 100.0 * bin.performance.converted as f64 / set.performance.markers as f64;
-            [start, end].map(|x| (x, bin.samples_needed.min(3.0 * perfect)))
+            [start, end].map(|x| (x, bin.samples_needed.min(top)))
         });
         series(name, colour, Style::Plain, corners)
     });
@@ -206,11 +216,24 @@ fn power(page: &mut Page, multifilter: &Multifilter, sets: &[Named]) -> Result<(
     ));
     plot(page, ["markers, from the most confident (%)", "samples needed"], lines)?;
     page.paragraph("The bins of the recommended set:");
-    page.table(&multifilter.bin_table(|own| own.number == multifilter.recommended().number));
+    let starts = multifilter.bins(multifilter.recommended()).into_iter().map(|bin| bin.confidence);
+    let bins = multifilter.bin_table(|own| own.number == multifilter.recommended().number);
+    // As text, since four decimals would not tell the highest bins apart.
+    let table = Table::new().text("marker_confidence_from", starts);
+    let rest = bins.without(&["set", "marker_confidence"]);
+    page.table(
+        &rest
+            .columns()
+            .iter()
+            .fold(table, |table, (name, column)| table.with(name, column.clone())),
+    );
 
     page.paragraph(&format!(
-        "Mean power against the relative risk. An unconverted marker has the power of its best neighbour, whose mean r² is {:.2}.",
-        multifilter.mean_proxy_r2()
+        "Mean power against the relative risk. {}",
+        match multifilter.mean_proxy_r2() {
+            0.0 => "An unconverted marker counts as lost, since there is too little to judge its neighbours by.".to_owned(),
+            r2 => format!("An unconverted marker has the power of its best neighbour, whose mean r² is {r2:.2}."),
+        }
     ));
     let tests = (0..=40).filter_map(|step| {
         let mut other = design;
@@ -260,10 +283,11 @@ fn samples(page: &mut Page, study: &Study) -> Result<()> {
     let relatives = &study.summary.relatives;
     if !relatives.is_empty() {
         page.paragraph(&format!(
-            "Trios and replicates are checked at up to 256 markers. Those that their genotypes contradict, {} here, are not used to measure errors. From the most errors:",
+            "Trios and replicates are checked at up to 256 markers. Those that their genotypes contradict, {} here, are not used to measure errors. Any that have errors follow.",
             relatives.iter().filter(|own| own.suspect).count()
         ));
-        let mut rows: Vec<_> = (0..relatives.len()).collect();
+        let mut rows: Vec<_> =
+            (0..relatives.len()).filter(|&row| relatives[row].errors > 0).collect();
         rows.sort_by_key(|&row| std::cmp::Reverse(relatives[row].errors));
         some_rows(page, &study.summary.relatives_table(), &rows);
     }
@@ -324,7 +348,7 @@ fn batches(page: &mut Page, study: &Study) {
 }
 
 fn markers(page: &mut Page, study: &Study, assay: &Assay) -> Result<()> {
-    page.section("Markers", &(study.summary.notes().join(". ") + "."));
+    page.section("Markers", &(study.summary.notes().join("; ") + "."));
     let converted = study.survey.markers.iter().filter(|own| own.status == MarkerStatus::Converted);
     let sorted = |measure: fn(&MarkerQuality) -> f64| {
         let mut values: Vec<_> = converted.clone().map(measure).collect();
@@ -350,7 +374,10 @@ fn markers(page: &mut Page, study: &Study, assay: &Assay) -> Result<()> {
     let mut lowest: Vec<_> = converted.copied().collect();
     lowest.sort_by(|a, b| a.call_rate().total_cmp(&b.call_rate()));
     page.paragraph("The converted markers with the lowest call rates:");
-    page.table(&MarkerQuality::table(&lowest[..lowest.len().min(MOST_ROWS)], assay));
+    page.table(
+        &MarkerQuality::table(&lowest[..lowest.len().min(MOST_ROWS)], assay)
+            .without(&["allele_a", "allele_b", "status"]),
+    );
 
     page.paragraph("The autosomal markers that vary in each population's founders, and those that fail the exact Hardy-Weinberg test:");
     page.table(&study.survey.hardy_weinberg_table(&study.caller));

@@ -98,13 +98,14 @@ pub struct MultifilterArgs {
 
 impl MultifilterArgs {
     pub fn flags(&self) -> Flags {
-        [self.inputs.flags(), self.design.flags(), vec![("caller", self.caller.clone().into())]].concat()
+        [self.inputs.flags(), self.design.flags(), vec![("caller", self.caller.clone().into())]]
+            .concat()
     }
 }
 
 #[derive(Args)]
 struct CallSetArgs {
-    /// Calls: a table with snp, sample and genotype, or a VCF, BCF or PLINK file; may be repeated
+    /// Calls: a table with snp, sample and genotype, a Final Report, or a VCF, BCF or PLINK file; may be repeated
     #[arg(long, value_name = "FILE", num_args = 1..)]
     calls: Vec<PathBuf>,
 
@@ -112,7 +113,7 @@ struct CallSetArgs {
     #[arg(long, value_name = "FILE", requires = "calls")]
     truth: Option<PathBuf>,
 
-    /// A table with snp and chrom, and with allele_a and allele_b to match A and B to bases
+    /// A manifest, or a table with snp and chrom, and with allele_a and allele_b to match A and B to bases
     #[arg(long, value_name = "FILE", requires = "calls")]
     markers: Option<PathBuf>,
 
@@ -216,7 +217,9 @@ impl Run<'_> {
         files.truth.clone_from(&args.truth);
         files.markers.clone_from(&args.markers);
         files.samples.clone_from(&args.samples);
-        self.output.map_or(Ok(()), |output| io::refuse_overwrite(output, files.paths()))?;
+        self.output.map_or(Ok(()), |output| {
+            io::refuse_overwrite(output, files.paths()?.iter().map(PathBuf::as_path))
+        })?;
         files.open(Vec::new(), None, &self.context)
     }
 }

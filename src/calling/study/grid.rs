@@ -16,7 +16,8 @@ const MOST_SETS: usize = 100_000;
 const CONFIDENCES: [f64; 5] = [0.5, 0.7, 0.95, 0.99, 0.999];
 
 /// Bins of marker confidence start at these, and at each threshold of it.
-const BIN_STARTS: [f64; 10] = [0.0, 0.5, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.999, 0.9999];
+const BIN_STARTS: [f64; 12] =
+    [0.0, 0.5, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.999, 0.9999, 0.99999, 0.999999];
 
 parameters! {
     /// The thresholds to try, for each filter of a [`FilterSet`].

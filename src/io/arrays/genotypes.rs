@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Context, Result,
-    data::{Assay, Marker, Orientation, Storage, complement_base},
+    data::{Assay, CallSet, Marker, Orientation, Storage, complement_base},
     error::{bail, try_filled},
     io::{Spool, assay::Known},
 };
@@ -125,6 +125,41 @@ impl ReportedGenotypes {
             _ => return None,
         };
         Some(key).filter(fits).map(Key)
+    }
+
+    /// The genotypes as alleles A and B where the report settles those, and otherwise as bases.
+    pub fn call_set(path: &Path, context: &Context) -> Result<CallSet> {
+        let all = Self::read(path, true, context)?;
+        let mut set = CallSet::of_samples(&path.display().to_string(), all.assay.samples.clone());
+        let mut others = Vec::new();
+        for (row, marker) in all.assay.markers.iter().enumerate() {
+            let seen = all.letters_of(row, context)?;
+            let (key, bases) = match (all.key(marker, &seen), &seen[..]) {
+                (Some(key), _) => (key, [None; 2]),
+                (None, []) => (Key(*b"AB"), [None; 2]),
+                (None, [first, rest @ ..])
+                    if rest.len() < 2 && seen.iter().all(|own| b"ACGT".contains(own)) =>
+                {
+                    (Key([*first, seen[rest.len()]]), [Some(*first), rest.first().copied()])
+                }
+                _ => {
+                    others.push(marker.name.as_str());
+                    continue;
+                }
+            };
+            let copies = all
+                .row(row)?
+                .into_iter()
+                .map(|value| key.copies(value).map_or(-1, |own| own as i8));
+            let forward = (all.coding == Coding::Plus).then_some(true);
+            set.add_marker(Marker { bases, forward, ..marker.clone() }, copies.collect())?;
+        }
+        let what = format!(
+            "{}: markers that are not SNPs with two alleles, which are skipped",
+            path.display()
+        );
+        context.warn_of(&what, others.into_iter());
+        Ok(set)
     }
 
     /// The genotypes of the markers and samples of `assay` as its `known`, and the number of others.

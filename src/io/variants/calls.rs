@@ -25,6 +25,7 @@ const DEFINITIONS: &str = r#"##FILTER=<ID=PASS,Description="All filters passed">
 ##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">
 ##FORMAT=<ID=CONF,Number=1,Type=Float,Description="Confidence in the likeliest genotype">
 ##FORMAT=<ID=GP,Number=G,Type=Float,Description="Genotype probabilities">
+##FILTER=<ID=FILTERED,Description="The marker failed a filter, and has no calls">
 ##ALT=<ID=B,Description="Allele B of a marker whose bases or strand are not known; REF is then N, and stands for allele A">
 "#;
 const RATIO_DEFINITIONS: &str = r#"##FORMAT=<ID=BAF,Number=1,Type=Float,Description="B-allele frequency, turned to be that of ALT where REF is allele B">
@@ -34,7 +35,8 @@ const BASES_KEY: usize = 1;
 const PROVISIONAL: (usize, &str) = (2, "PR");
 const SWAPPED: (usize, &str) = (3, "SWAPPED");
 const GT_KEY: usize = 4;
-const BAF_KEY: usize = 7;
+const FILTERED_KEY: usize = 7;
+const BAF_KEY: usize = 8;
 
 const UNITS: u32 = 10_000;
 
@@ -144,6 +146,11 @@ impl CallRecords {
                 &alleles,
                 [1 + flag.iter().len(), if ratios.is_some() { 5 } else { 3 }, calls.len()],
             );
+            if called.is_filtered(row) {
+                // In place of PASS, with which a site ends.
+                out.truncate(out.len() - 2);
+                bcf::put_integer(out, FILTERED_KEY);
+            }
             bcf::put_integer(out, BASES_KEY);
             bcf::put_text(out, &bases);
             if let Some((key, _)) = flag {
@@ -160,7 +167,8 @@ impl CallRecords {
             let (Marker { chrom, position_bp, name, .. }, [reference, alternate]) =
                 (marker, alleles);
             let flag = flag.map_or(String::new(), |flag| format!(";{}", flag.1));
-            out.extend(format!("{chrom}\t{position_bp}\t{name}\t{reference}\t{alternate}\t.\tPASS\tAB_BASES={bases}{flag}\tGT:CONF:GP").bytes());
+            let filter = if called.is_filtered(row) { "FILTERED" } else { "PASS" };
+            out.extend(format!("{chrom}\t{position_bp}\t{name}\t{reference}\t{alternate}\t.\t{filter}\tAB_BASES={bases}{flag}\tGT:CONF:GP").bytes());
             out.extend(if ratios.is_some() { &b":BAF:LRR"[..] } else { b"" });
             for call in &calls {
                 put_text_call(call, out);
