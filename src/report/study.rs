@@ -71,15 +71,12 @@ fn is_drawn(multifilter: &Multifilter) -> impl Fn(&&Outcome) -> bool + Copy {
 
 fn named_sets(study: &Study) -> Vec<Named<'_>> {
     let all = &study.multifilter.outcomes;
-    let is_default = |own: &&Outcome| {
-        let mut default = FilterSet::default();
-        default.min_confidence = Some(study.summary.min_confidence);
-        own.filters == default
-    };
+    let default =
+        FilterSet { min_confidence: Some(study.summary.min_confidence), ..FilterSet::default() };
     let drawn = all.iter().filter(|own| own.frontier).filter(is_drawn(&study.multifilter));
     let sets = [
         ("recommended", RED, Some(study.multifilter.recommended())),
-        ("call's default", GREEN, all.iter().find(is_default)),
+        ("call's default", GREEN, all.iter().find(|own| own.filters == default)),
         ("mildest", ORANGE, all.first()),
         ("most accurate", PINK, drawn.min_by(|a, b| a.error.total_cmp(&b.error))),
     ];

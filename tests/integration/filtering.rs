@@ -78,7 +78,7 @@ impl Families {
     }
 
     fn study(&self, params: &Params, truth: Option<&CallSet>, context: &Context) -> Study {
-        let source = Vec::from_iter(self.channels.iter().map(Array2::view));
+        let source = Vec::from_iter(self.channels.iter().map(|own| own.view()));
         let batch = Batch { assay: &self.assay, source: &source, saved: None };
         jobs::multifilter(batch, truth, &Registry::new(), params, &mut [], context).unwrap()
     }
@@ -94,7 +94,7 @@ impl Families {
 }
 
 fn call(assay: &Assay, channels: &[Array2<f32>], params: &Params) -> (Calls, Summary) {
-    let source = Vec::from_iter(channels.iter().map(Array2::view));
+    let source = Vec::from_iter(channels.iter().map(|own| own.view()));
     let (batch, mut calls) = (Batch { assay, source: &source, saved: None }, Calls::default());
     let summary = jobs::call(batch, &Registry::new(), params, &mut [&mut calls], &Context::new());
     (calls, summary.unwrap())
@@ -194,7 +194,7 @@ fn each_set_gives_what_call_gives_and_what_the_definitions_give() {
         for set in all.iter().step_by(41) {
             let slow = slowly_filtered(&plain, &set.filters);
             assert_eq!(counts(&set.performance), slowly_counted(&slow), "{caller} {set:?}");
-            if set.number % 9 == 0 {
+            if set.number % 7 == 0 {
                 let (calls, summary) = families.call(&chosen.clone().merged(&set.filters.params()));
                 assert_eq!(calls.genotypes(), slow, "{caller} {set:?}");
                 assert_eq!(counts(&summary.performance), counts(&set.performance));
@@ -281,10 +281,9 @@ fn trios_and_replicates_measure_about_the_true_error() {
     let calls = families.call(&params(r#"{"min_confidence": 0}"#)).0;
     let wrong = calls.genotypes().iter().zip(&families.genotypes).filter(|(a, b)| a != b).count();
     assert_eq!(truth, wrong as f64 / families.genotypes.len() as f64 / 2.0);
-    assert!(
-        [trios, replicates].iter().all(|own| (0.6..1.5).contains(&(own / truth))),
-        "{truth} {trios} {replicates}"
-    );
+    // The paper's factor of 3 errs high, and replicates miss the errors that repeat.
+    assert!((truth..2.0 * truth).contains(&trios), "{truth} {trios}");
+    assert!((0.6 * truth..truth).contains(&replicates), "{truth} {replicates}");
 }
 
 #[test]
