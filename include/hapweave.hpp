@@ -542,6 +542,9 @@ class Model {
 
 HAPWEAVE_JOB(read_genotypes)
 HAPWEAVE_JOB(call)
+HAPWEAVE_JOB(multifilter)
+HAPWEAVE_JOB(power)
+HAPWEAVE_JOB(concordance)
 HAPWEAVE_JOB(simulate_intensities)
 HAPWEAVE_JOB(score)
 HAPWEAVE_JOB(methods)

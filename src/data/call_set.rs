@@ -1,8 +1,9 @@
 //! Hard genotypes by the names of markers and samples: a caller's output, or known genotypes.
 
+use ndarray::ArrayView2;
 use rustc_hash::FxHashMap;
 
-use super::{Assay, Genotypes, Marker, Orientation, bit, chromosome_key, complement_base};
+use super::{Allele, Assay, Genotypes, Marker, Orientation, bit, chromosome_key, complement_base};
 use crate::{Context, Error, Result, Table, error::bail};
 
 const NO_CALL: i8 = -1;
@@ -41,6 +42,16 @@ pub(crate) fn parse_genotype(text: &str) -> Result<Option<u8>> {
         }
         _ if NONE.iter().any(|word| word.eq_ignore_ascii_case(text)) => Ok(None),
         _ => bail!("the genotype {text:.40?} is not AA, AB, BB or NC"),
+    }
+}
+
+/// The copies of B in one cell of this row of a matrix, unless it is missing.
+pub(super) fn count_of(value: impl Allele, row: usize) -> Result<Option<u8>> {
+    match value.number() {
+        Some(count) if ![0.0, 1.0, 2.0].contains(&count) => {
+            bail!("row {row}: {count} is not a count of 0, 1 or 2")
+        }
+        count => Ok(count.map(|count| count as u8)),
     }
 }
 
@@ -99,6 +110,23 @@ impl CallSet {
                     .map_err(|error| error.at(format!("row {}", row + 1)))
             })
         })
+    }
+
+    /// From copies of B, with a row for each marker of `assay` and a column for each sample.
+    pub fn from_matrix<T: Allele>(
+        name: &str,
+        assay: &Assay,
+        copies: ArrayView2<T>,
+    ) -> Result<Self> {
+        assay.check_shape("genotypes", assay.markers.len(), copies.dim())?;
+        let mut set = Self::of_samples(name, assay.samples.clone());
+        for ((marker, row), number) in assay.markers.iter().zip(copies.rows()).zip(1..) {
+            let copies = row
+                .iter()
+                .map(|value| Ok(count_of(*value, number)?.map_or(NO_CALL, |own| own as i8)));
+            set.add_marker(Marker::new(&marker.name), copies.collect::<Result<_>>()?)?;
+        }
+        Ok(set)
     }
 
     /// From genotypes with bases. A site without an id is named by its place. Sites that are not

@@ -162,13 +162,9 @@ impl Assay {
         self.check_shape("the known genotypes", self.markers.len(), copies.dim())?;
         self.known.clear();
         for ((marker, sample), value) in copies.indexed_iter() {
-            match value.number() {
-                Some(count) if [0.0, 1.0, 2.0].contains(&count) => {
-                    self.known.try_reserve(1)?;
-                    self.known.push((marker as u32, sample as u32, count as u8));
-                }
-                Some(other) => bail!("row {}: {other} is not a count of 0, 1 or 2", marker + 1),
-                None => {}
+            if let Some(count) = super::call_set::count_of(*value, marker + 1)? {
+                self.known.try_reserve(1)?;
+                self.known.push((marker as u32, sample as u32, count));
             }
         }
         Ok(())
@@ -207,7 +203,12 @@ impl Assay {
             .text("allele_b", bases(1))
     }
 
-    fn check_shape(&self, what: &str, markers: usize, shape: (usize, usize)) -> Result<()> {
+    pub(super) fn check_shape(
+        &self,
+        what: &str,
+        markers: usize,
+        shape: (usize, usize),
+    ) -> Result<()> {
         let wanted = (markers, self.samples.len());
         if shape == wanted {
             return Ok(());

@@ -3,12 +3,13 @@
 use std::{
     io::Write,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{ArrayFiles, CallSets};
 use crate::{
     Context, Params, Registry, Result,
-    calling::{Batch, CallSink, study::Study},
+    calling::{Batch, CallSink, ClusterFile, study::Study},
     data::{Assay, CallSet, IntensitySource},
     io::{self, Output},
     report::{WorstMarkers, study_report},
@@ -22,6 +23,8 @@ pub struct MultifilterFiles {
     pub inputs: ArrayFiles,
     /// Saved clusters to apply.
     pub clusters: Option<PathBuf>,
+    /// Saved clusters that are open already, in place of those.
+    pub open_clusters: Option<Arc<ClusterFile>>,
     /// Known genotypes, to measure errors by.
     pub truth: Option<PathBuf>,
     /// Where the recommended set goes, as the parameters of `call` in JSON.
@@ -59,7 +62,8 @@ pub fn multifilter_files(
 ) -> Result<(Assay, Study)> {
     files.refuse_overwrites(None)?;
     let saved = files.clusters.as_deref().map(io::read_clusters).transpose()?;
-    super::study::clustering_params(saved.as_ref(), registry, params)?;
+    let saved = saved.as_ref().or(files.open_clusters.as_deref());
+    super::study::clustering_params(saved, registry, params)?;
     let mut filters = files.save_filters.as_deref().map(Output::create).transpose()?;
     let mut report = files.report.as_deref().map(Output::create).transpose()?;
     let read = files.truth.as_deref().map(|path| io::read_call_set(path, context)).transpose()?;
@@ -67,7 +71,7 @@ pub fn multifilter_files(
 
     let mut worst = WorstMarkers::default();
     let mut sinks = Vec::from_iter(report.is_some().then_some(&mut worst as &mut dyn CallSink));
-    let batch = Batch { assay: &assay, source: &source, saved: saved.as_ref() };
+    let batch = Batch { assay: &assay, source: &source, saved };
     let study =
         super::multifilter(batch, truth.or(read.as_ref()), registry, params, &mut sinks, context)?;
     if let Some(report) = &mut report {
@@ -113,23 +117,18 @@ impl CallSetFiles {
         Ok(paths)
     }
 
-    /// Reads the files. Their sets follow any that are `in_memory`, and their truth yields to `truth`.
-    pub fn open(
-        &self,
-        mut in_memory: Vec<CallSet>,
-        truth: Option<CallSet>,
-        context: &Context,
-    ) -> Result<CallSets> {
+    /// Reads the files.
+    pub fn open(&self, context: &Context) -> Result<CallSets> {
         let read = |path: &PathBuf| io::read_call_set(path, context);
-        in_memory.extend(self.calls.iter().map(read).collect::<Result<Vec<_>>>()?);
-        let truth = truth.map(Ok).or_else(|| self.truth.as_ref().map(read)).transpose()?;
-        let mut calls = CallSets::new(in_memory, truth);
-        self.markers
-            .iter()
-            .try_for_each(|path| io::read_markers(path, &mut calls.assay, context))?;
-        self.samples
-            .iter()
-            .try_for_each(|path| io::read_samples(path, &mut calls.assay, context))?;
+        let sets = self.calls.iter().map(read).collect::<Result<_>>()?;
+        let mut calls = CallSets::new(sets, self.truth.as_ref().map(read).transpose()?);
+        self.describe(&mut calls.assay, context)?;
         Ok(calls)
+    }
+
+    /// Adds what the tables of markers and samples say to `assay`.
+    pub fn describe(&self, assay: &mut Assay, context: &Context) -> Result<()> {
+        self.markers.iter().try_for_each(|path| io::read_markers(path, assay, context))?;
+        self.samples.iter().try_for_each(|path| io::read_samples(path, assay, context))
     }
 }

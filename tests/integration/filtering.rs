@@ -122,7 +122,7 @@ fn counts(own: &Performance) -> [u64; 7] {
 
 /// Filters one point and one marker at a time, straight from the definitions.
 fn slowly_filtered(calls: &Calls, filters: &calling::FilterSet) -> Array2<i8> {
-    let probabilities = [0, 1, 2].map(|copies| calls.probabilities(copies));
+    let probabilities = calls.probabilities();
     let mut genotypes = Array2::from_shape_fn(calls.genotypes().dim(), |cell| {
         let mut ranked = [0, 1, 2].map(|copies| (probabilities[copies][cell], copies as i8));
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -140,7 +140,7 @@ fn slowly_filtered(calls: &Calls, filters: &calling::FilterSet) -> Array2<i8> {
                 (population..2 * TRIOS).step_by(2).filter(|&s| row[s] == own).count() as u32
             })
         };
-        if f64::from(confidences[(0.2 * (row.len() - 1) as f64).round() as usize])
+        if f64::from(confidences[(0.2_f64 * (row.len() - 1) as f64).round() as usize])
             < filters.min_marker_confidence
             || called / (row.len() as f64) < filters.min_marker_call_rate
             || (0..2).any(|population| hardy_weinberg(founders(population)) < filters.min_hwe_p)
@@ -356,7 +356,10 @@ fn points_that_are_screened_out_are_missing_to_every_caller() {
                 && calls.confidence() == expected.confidence()
         );
         assert_eq!([summary.screened.masked, summary.screened.saturated], [1 + 40 + 299, 1]);
-        assert!(summary.screened.noisy > 0 && calls.probabilities(0)[[4, 6]].is_nan(), "{caller}");
+        assert!(
+            summary.screened.noisy > 0 && calls.probabilities()[0][[4, 6]].is_nan(),
+            "{caller}"
+        );
         assert_eq!(summary.samples[39].status, SampleStatus::Failed);
         assert!(summary.samples[..39].iter().all(|own| own.inferred_sex == own.given_sex));
         assert_eq!(calls.quality()[1].status, MarkerStatus::NoCalls);
@@ -365,8 +368,7 @@ fn points_that_are_screened_out_are_missing_to_every_caller() {
     }
     let (calls, summary) =
         call(&arrays.assay, &arrays.channels[..2], &params(r#"{"min_intensity": 0.6}"#));
-    let lost = calls
-        .probabilities(0)
+    let lost = calls.probabilities()[0]
         .iter()
         .zip(&arrays.genotypes)
         .filter(|(p, own)| p.is_nan() && **own != NO_CALL)

@@ -4,7 +4,7 @@ use std::{collections::HashMap, marker::PhantomData, ops::Range, ptr, sync::Arc}
 
 use hapweave::{
     Error, Result, Table,
-    data::{Assay, IntensitySource, MAX_MARKERS, Marker, SampleDetails, Sex},
+    data::{Assay, IntensitySource, MAX_MARKERS, Marker, Mask, SampleDetails, Sex},
     ffi,
 };
 use libc::{c_int, c_void};
@@ -22,13 +22,14 @@ use crate::{
 const MAX_SAMPLES: usize = 10_000_000;
 
 /// The items that describe a batch.
-pub(crate) const SLOTS: [Slot; 6] = [
+pub(crate) const SLOTS: [Slot; 7] = [
     input("intensities", &[HPW_PATH, HPW_INTENSITIES]).repeated(),
     input("manifest", &[HPW_PATH]),
     input("reference", &[HPW_PATH]),
     input("markers", &[HPW_PATH, HPW_TABLE]),
     input("samples", &[HPW_PATH, HPW_TABLE]),
     input("known", &[HPW_PATH, HPW_MATRIX]),
+    input("mask", &[HPW_PATH, HPW_TABLE]),
 ];
 
 /// The signals of a batch of arrays. One of `channels` and `read` is given, and the other is NULL.
@@ -149,10 +150,7 @@ fn require_rows(table: &Table, rows: usize) -> Result<()> {
     if table.rows() == rows {
         return Ok(());
     }
-    Err(Error::usage(format!(
-        "the table has {} rows, but the intensities need {rows}",
-        table.rows()
-    )))
+    Err(Error::usage(format!("the table has {} rows, but the matrices need {rows}", table.rows())))
 }
 
 fn describe_markers(markers: &mut [Marker], table: &Table) -> Result<()> {
@@ -219,30 +217,42 @@ impl Job<'_> {
         let items = &self.items;
         let known =
             if let Some(Value::Matrix(known)) = items.get("known") { Some(known) } else { None };
-        let (markers, samples) = (items.table("markers"), items.table("samples"));
+        let tables @ [.., mask] = ["markers", "samples", "mask"].map(|name| items.table(name));
         let given: Vec<_> = items.all("intensities").collect();
         let [Value::Intensities(source)] = given[..] else {
             if given.is_empty() {
                 return Err(crate::items::missing("intensities"));
             } else if given.iter().any(|own| matches!(own, Value::Intensities(_))) {
                 return Err(Error::usage("give the intensities once in memory, or as files"));
-            } else if markers.is_some() || samples.is_some() || known.is_some() {
+            } else if tables.iter().any(Option::is_some) || known.is_some() {
                 return Err(Error::usage(
-                    "with intensities in files, markers, samples and known are files too",
+                    "with intensities in files, markers, samples, known and mask are files too",
                 ));
             }
             return Ok(None);
         };
+        let mut assay =
+            self.described_assay([source.host.marker_count, source.host.sample_count])?;
+        known.iter().try_for_each(|known| with_genotypes!(known, |view| assay.set_known(view)))?;
+        if let Some(table) = mask {
+            assay.mask =
+                Mask::from_table(table, &assay, &self.context).map_err(|error| error.at("mask"))?;
+        }
+        Ok(Some((assay, source)))
+    }
+
+    /// So many markers and samples, with what the tables "markers" and "samples" say of them.
+    pub fn described_assay(&self, [markers, samples]: [usize; 2]) -> Result<Assay> {
         // Their names are many small allocations, any of which would abort the host if it failed.
         Vec::<Marker>::new()
-            .try_reserve_exact(2 * (source.host.marker_count + source.host.sample_count))?;
-        let mut assay = Assay::numbered(source.host.marker_count, source.host.sample_count);
+            .try_reserve_exact(markers.saturating_add(samples).saturating_mul(2))?;
+        let mut assay = Assay::numbered(markers, samples);
+        let [markers, samples] = ["markers", "samples"].map(|name| self.items.table(name));
         (markers.iter().try_for_each(|table| describe_markers(&mut assay.markers, table)))
             .map_err(|error| error.at("markers"))?;
         (samples.iter().try_for_each(|table| describe_samples(&mut assay, table)))
             .map_err(|error| error.at("samples"))?;
-        known.iter().try_for_each(|known| with_genotypes!(known, |view| assay.set_known(view)))?;
-        Ok(Some((assay, source)))
+        Ok(assay)
     }
 
     /// The files among the items that describe the batch.
@@ -252,7 +262,7 @@ impl Job<'_> {
         files.intensities = items.paths("intensities").map(Into::into).collect();
         (files.markers, files.samples) = (items.path("markers")?, items.path("samples")?);
         (files.manifest, files.reference) = (items.path("manifest")?, items.path("reference")?);
-        files.known = items.path("known")?;
+        (files.known, files.mask) = (items.path("known")?, items.path("mask")?);
         Ok(files)
     }
 }

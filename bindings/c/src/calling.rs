@@ -3,7 +3,7 @@
 use std::{rc::Rc, sync::Arc};
 
 use hapweave::{
-    Context, Parameters, Result,
+    Context, Parameters, Params, Result,
     calling::{
         self, CallSink, Called, Calls, ClusterFile, ClusterSaver, MarkerQuality, Setting,
         SimulateOptions, Summary,
@@ -27,7 +27,8 @@ use crate::{
     result::hpw_result,
 };
 
-const CALL: [Slot; 8] = [
+const CALL: [Slot; 9] = [
+    input("filters", &[HPW_PATH, HPW_BYTES]),
     input("clusters", &[HPW_PATH, HPW_BYTES]),
     input("plot", &[HPW_TABLE]),
     output("output", &[HPW_PATH, HPW_WRITER, HPW_MEMORY]).repeated(),
@@ -48,16 +49,20 @@ const CALL: [Slot; 8] = [
 /// - "samples", likewise, with any of sample, sex (M, F, 1 or 2; otherwise it is inferred), family, father,
 ///   mother, population, batch and replicate_of
 /// - "known", a PATH, or a MATRIX of copies of B beside INTENSITIES, which anchor the clusters
+/// - "mask", a PATH or a TABLE whose columns snp and sample name points to leave out; "" is all
+/// - "filters", the PATH or BYTES of the set that `hpw_multifilter` recommends; `params` are laid over it
 /// - "clusters", the PATH or BYTES of saved clusters to apply
 /// - "plot", a TABLE whose column snp names markers to draw as SVG into the PATH "plot_folder"
 ///
-/// Out: the tables "summary" (markers, unsaved_markers, samples, genotypes, missing, called) and
+/// Out: the tables "summary" (markers, unsaved_markers, samples, genotypes, missing; conversion, call_rate,
+/// mendelian_concordance, replicate_concordance and their counts; masked, saturated, noisy, dim) and
 /// "sample_report" (sample, status, call_rate, heterozygosity, confidence, given_sex, inferred_sex,
 /// sex_conflict). "output" is one or more of a PATH (.vcf, .vcf.gz, .bcf, .bed or a table), a WRITER and
 /// the result. The last two get:
 ///
 /// - the table "marker_report": snp, chrom, pos, allele_a, allele_b, call_rate, b_frequency, hwe_p,
-///   confidence, aa, ab, bb, a, b, nc; in the markers' own order, or by position beside a VCF, BCF or .bed
+///   confidence, aa, ab, bb, a, b, nc, cluster_sd, mendelian_errors, replicate_errors, status; in the
+///   markers' own order, or by position beside a VCF, BCF or .bed
 /// - with a row for each of those and a column a sample, the `HPW_INT8` matrix "genotypes" (copies of B; 0
 ///   or 2 if haploid; -1 for no call), and the `HPW_FLOAT` matrices "confidence", "p_aa", "p_ab" and "p_bb"
 /// - on request, the table "cluster_report": snp, genotype, weight, x, y, var_x, cov_xy, var_y
@@ -110,6 +115,17 @@ impl CallSink for Blocks {
     }
 }
 
+/// The job's parameters, laid over any filter set in memory.
+fn call_params(job: &Job) -> Result<Params> {
+    let filters =
+        job.items.bytes("filters").map(|bytes| Params::from_json(&String::from_utf8_lossy(bytes)));
+    Ok(filters
+        .transpose()
+        .map_err(|error| error.at("filters"))?
+        .unwrap_or_default()
+        .merged(&job.params))
+}
+
 #[cfg(feature = "io")]
 fn run(
     job: &Job,
@@ -122,6 +138,7 @@ fn run(
     (files.inputs, files.open_clusters) = (job.array_files()?, saved);
     for (path, name) in [
         (&mut files.clusters, "clusters"),
+        (&mut files.filters, "filters"),
         (&mut files.output, "output"),
         (&mut files.save_clusters, "save_clusters"),
         (&mut files.marker_report, "marker_report"),
@@ -134,7 +151,7 @@ fn run(
     if let Some(table) = items.table("plot") {
         files.plot = table.required_text(&["snp"])?.iter().map(String::from).collect();
     }
-    jobs::call_files(job.arrays()?, &files, &job.registry, &job.params, sinks, &job.context)
+    jobs::call_files(job.arrays()?, &files, &job.registry, &call_params(job)?, sinks, &job.context)
 }
 
 #[cfg(not(feature = "io"))]
@@ -146,7 +163,7 @@ fn run(
     let arrays = job.arrays()?.filter(|_| job.items.get("plot").is_none());
     let (assay, source) = arrays.ok_or_else(crate::items::no_files)?;
     let batch = calling::Batch { assay: &assay, source, saved: saved.as_deref() };
-    let summary = jobs::call(batch, &job.registry, &job.params, sinks, &job.context)?;
+    let summary = jobs::call(batch, &job.registry, &call_params(job)?, sinks, &job.context)?;
     Ok((assay, summary))
 }
 

@@ -22,6 +22,7 @@ mod plugins;
 mod prediction;
 mod result;
 mod scoring;
+mod study;
 mod table;
 mod tagging;
 

@@ -220,6 +220,6 @@ impl Run<'_> {
         self.output.map_or(Ok(()), |output| {
             io::refuse_overwrite(output, files.paths()?.iter().map(PathBuf::as_path))
         })?;
-        files.open(Vec::new(), None, &self.context)
+        files.open(&self.context)
     }
 }

@@ -34,6 +34,11 @@ fn jobs_on_haplotypes_write_what_the_command_line_does() {
 }
 
 #[test]
+fn filter_sets_are_chosen_applied_and_compared() {
+    Folder::new().run("bindings/c/tests/c/study.c", &[]);
+}
+
+#[test]
 fn calling_works_whole_in_blocks_and_from_saved_clusters() {
     Folder::new().run("bindings/c/tests/c/calling.c", &[]);
 }
