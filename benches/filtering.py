@@ -81,7 +81,7 @@ def print_choices(program: Path, folder: Path, caller: str) -> None:
         powers = [100 * float(row["power"]) for row in judged]
         own = judged[int(chosen["set"]) - 1]
         rates = [100 * float(own[key]) for key in ("conversion", "call_rate", "truth_concordance")]
-        figures = [*rates, powers[int(chosen["set"]) - 1], max(powers), powers[0], min(powers)]
+        figures = [*rates, powers[int(chosen["set"]) - 1], max(powers), powers[0]]
         print(folder.name, caller, frequency, *(f"{own:.2f}" for own in figures), sep="\t")
 
 
@@ -114,7 +114,7 @@ def main() -> None:
     for folder in args.folders:
         print_times(args.program, folder)
     print("\nset\tcaller\tfrequency\tconversion\tcall_rate\tconcordance", end="")
-    print("\tpower\tbest\tmildest\tworst")
+    print("\tpower\tbest\tmildest")
     for folder in args.folders:
         for caller in ["pooled", "contrast"]:
             print_choices(args.program, folder, caller)

@@ -462,16 +462,20 @@ const char *hpw_version(void);
  * - "samples", likewise, with any of sample, sex (M, F, 1 or 2; otherwise it is inferred), family, father,
  *   mother, population, batch and replicate_of
  * - "known", a PATH, or a MATRIX of copies of B beside INTENSITIES, which anchor the clusters
+ * - "mask", a PATH or a TABLE whose columns snp and sample name points to leave out; "" is all
+ * - "filters", the PATH or BYTES of the set that `hpw_multifilter` recommends; `params` are laid over it
  * - "clusters", the PATH or BYTES of saved clusters to apply
  * - "plot", a TABLE whose column snp names markers to draw as SVG into the PATH "plot_folder"
  *
- * Out: the tables "summary" (markers, unsaved_markers, samples, genotypes, missing, called) and
+ * Out: the tables "summary" (markers, unsaved_markers, samples, genotypes, missing; conversion, call_rate,
+ * mendelian_concordance, replicate_concordance and their counts; masked, saturated, noisy, dim) and
  * "sample_report" (sample, status, call_rate, heterozygosity, confidence, given_sex, inferred_sex,
  * sex_conflict). "output" is one or more of a PATH (.vcf, .vcf.gz, .bcf, .bed or a table), a WRITER and
  * the result. The last two get:
  *
  * - the table "marker_report": snp, chrom, pos, allele_a, allele_b, call_rate, b_frequency, hwe_p,
- *   confidence, aa, ab, bb, a, b, nc; in the markers' own order, or by position beside a VCF, BCF or .bed
+ *   confidence, aa, ab, bb, a, b, nc, cluster_sd, mendelian_errors, replicate_errors, status; in the
+ *   markers' own order, or by position beside a VCF, BCF or .bed
  * - with a row for each of those and a column a sample, the `HPW_INT8` matrix "genotypes" (copies of B; 0
  *   or 2 if haploid; -1 for no call), and the `HPW_FLOAT` matrices "confidence", "p_aa", "p_ab" and "p_bb"
  * - on request, the table "cluster_report": snp, genotype, weight, x, y, var_x, cov_xy, var_y
@@ -779,6 +783,76 @@ hpw_status hpw_score(const struct hpw_item *items,
                      const struct hpw_context *context,
                      struct hpw_result **out,
                      struct hpw_error **error);
+
+/**
+ * Tries many filter sets on one clustering, and recommends one by the power of a study. `params` may
+ * describe the study, list thresholds of each filter, and set those of `hpw_call`.
+ *
+ * In: "intensities", "manifest", "reference", "markers", "samples", "known", "mask" and "clusters", as for
+ * `hpw_call`. Optionally "truth", known genotypes to measure errors by: a PATH, a TABLE (snp, sample,
+ * genotype), or a MATRIX of copies of B beside INTENSITIES.
+ *
+ * Out: "output", the table "sets" or a PATH for it: set, the thresholds, conversion, call_rate,
+ * mendelian_concordance, replicate_concordance, truth_concordance, error, power, frontier, recommended, and
+ * the counts behind them. Always:
+ *
+ * - the bytes "filters", the JSON parameters with which `hpw_call` applies the recommended set
+ * - the tables "frontier" and "recommended", which are rows of "sets", and "bins": set,
+ *   marker_confidence, markers, call_rate, the two concordances, error, power, samples_needed
+ * - under the caller's own threshold, the tables "samples", "markers", "batches", "relatives", "concordance"
+ *   and "hardy_weinberg"
+ *
+ * On request, "save_filters" is a PATH for those bytes, and "report" one for an HTML page.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
+ */
+hpw_status hpw_multifilter(const struct hpw_item *items,
+                           const char *params,
+                           const struct hpw_context *context,
+                           struct hpw_result **out,
+                           struct hpw_error **error);
+
+/**
+ * Gives the power and sample size of a study, or compares call sets by power. Any number in `params` may
+ * be an array, and there is a row for each combination.
+ *
+ * In: nothing, or the items of `hpw_concordance`.
+ *
+ * Out: "output", the table "power" or a PATH for it. Without "calls": frequency, relative_risk, cases,
+ * controls, alpha, error, call_rate, conversion, r2, power, samples_needed, inflation. With them: calls,
+ * population, group, markers, relative_risk, cases, controls, alpha, ideal_power, power, observed_power,
+ * relative_power.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
+ */
+hpw_status hpw_power(const struct hpw_item *items,
+                     const char *params,
+                     const struct hpw_context *context,
+                     struct hpw_result **out,
+                     struct hpw_error **error);
+
+/**
+ * Compares call sets with known genotypes and each other, and tests Hardy-Weinberg proportions.
+ *
+ * In: "calls", any number of times, and optionally "truth". Each is a PATH, a TABLE (snp, sample, genotype)
+ * or a MATRIX of copies of B with a row a marker. Sets in memory are named calls1, calls2 and so on.
+ * Optionally "markers" and "samples", as for `hpw_call`. A TABLE of either names the rows or columns of
+ * every MATRIX, and only what it lists is compared.
+ *
+ * Out: "output", the table "concordance" or a PATH for it: calls, reference, group, markers, genotypes,
+ * call_rate, concordance, discordant, opposite_homozygotes, carriers, carriers_right, false_carriers,
+ * markers_left_out. Always the tables "summary" (calls, conversion, call_rate, mendelian_concordance,
+ * replicate_concordance and their counts), "hardy_weinberg" (population, founders, calls, markers, failed)
+ * and "relatives". On request, "hardy_weinberg_tests" is a PATH or that table: calls, snp, population, aa,
+ * ab, bb, hwe_p.
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
+ */
+hpw_status hpw_concordance(const struct hpw_item *items,
+                           const char *params,
+                           const struct hpw_context *context,
+                           struct hpw_result **out,
+                           struct hpw_error **error);
 
 /**
  * The values of the column of this name and type, or NULL if the table has none.

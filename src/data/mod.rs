@@ -24,7 +24,6 @@ pub use block::{Block, BlockSink, Calls, Record, Source};
 pub(crate) use call_set::parse_genotype;
 pub use call_set::{AlignedCalls, CallSet};
 pub use genotypes::{Chromosome, Genotypes};
-#[cfg(feature = "io")]
 pub(crate) use intensities::complement as complement_base;
 pub use intensities::{Assay, IntensitySource, MAX_MARKERS, Marker, Orientation, Sex};
 pub use map::{Curve, GeneticMap};
