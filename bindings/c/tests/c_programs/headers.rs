@@ -1,8 +1,8 @@
 //! The headers against their source, and against the ABI that is on record.
 
-use std::{collections::BTreeSet, env, fs, process::Command};
+use std::{env, fs, process::Command};
 
-use crate::support::{built, compiler, has_program, output_of, source};
+use crate::support::{built, compiler, exports, has_program, output_of, source};
 
 const RECORD: &str = "bindings/c/abi.txt";
 
@@ -111,10 +111,7 @@ fn the_library_has_its_soname_and_exports_the_header_and_nothing_else() {
     if !has_program("nm") {
         return;
     }
-    let exported = |library: &str| -> BTreeSet<_> {
-        let listed = output_of(Command::new("nm").args(["-D", "--defined-only", &built(library)]));
-        listed.lines().filter_map(|line| line.split(' ').next_back()).map(String::from).collect()
-    };
+    let exported = |library: &str| exports(&built(library));
     let functions = facts(&generated(HEADERS[0]));
     let functions = functions.iter().filter(|fact| !fact.contains(" field "));
     let names = functions.filter_map(|fact| fact.split_once('(')?.0.split([' ', '*']).next_back());

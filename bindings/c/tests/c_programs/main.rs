@@ -3,5 +3,6 @@
 
 mod c_api;
 mod headers;
+mod installed;
 mod plugins;
 mod support;

@@ -232,3 +232,10 @@ fn a_plugin_that_fails_is_named_with_the_cause() {
 fn c_loads_plugins_and_outlives_their_faults() {
     folder().run("bindings/c/tests/c/plugins.c", &["test.so", "gy.so", &example("panel.vcf.gz")]);
 }
+
+#[test]
+fn the_cpp_header_owns_throws_and_calls_back_without_a_memory_error() {
+    let folder = Folder::new();
+    let plugin = folder.plugin(GOLDMAN_YANG, "gy.so", &[]);
+    folder.run_checked(&folder.program("bindings/c/tests/c/wrapper.cpp"), &[&plugin], 0);
+}

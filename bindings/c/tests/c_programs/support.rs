@@ -1,6 +1,7 @@
 //! Building the libraries and programs that the tests run.
 
 use std::{
+    collections::BTreeSet,
     fs,
     io::Write,
     path::{Path, PathBuf},
@@ -46,6 +47,12 @@ pub fn built(name: &str) -> String {
     });
     let is_it = |text: &&str| text.ends_with(&format!("/{name}")) && Path::new(text).is_file();
     MESSAGES.split('"').find(is_it).expect("cargo builds it").to_owned()
+}
+
+/// The symbols that a shared library exports.
+pub fn exports(library: &str) -> BTreeSet<String> {
+    let listed = output_of(Command::new("nm").args(["-D", "--defined-only", library]));
+    listed.lines().filter_map(|line| line.split(' ').next_back()).map(String::from).collect()
 }
 
 /// The compiler of a C or C++ file, with every warning an error.
@@ -108,7 +115,7 @@ impl Folder {
         output_of(self.command(self.program(file)).args(arguments))
     }
 
-    /// As [`run`](Self::run), for a program that must exit with `status`, under valgrind if that is there.
+    /// Runs a program that must exit with `status`, under valgrind if that is there.
     pub fn run_checked(&self, program: &str, arguments: &[&str], status: i32) -> String {
         let mut command = self.command(if has_program("valgrind") { "valgrind" } else { program });
         if command.get_program() != program {
