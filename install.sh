@@ -25,7 +25,12 @@ cd "$(dirname "$0")"
 target=${CARGO_TARGET_DIR:-target}${minimal:+/minimal}
 set -- --locked --target-dir "$target"
 [ $profile = debug ] || set -- "$@" --release
-[ -z "$minimal" ] || set -- "$@" --package hapweave-c --no-default-features
+if [ -n "$minimal" ]; then
+    set -- "$@" --package hapweave-c --no-default-features
+elif [ $profile = debug ]; then
+    # With the examples, the build is that of `cargo test`, and nothing is compiled again.
+    set -- "$@" --lib --bins --examples
+fi
 "${CARGO:-cargo}" build "$@"
 built=$target/$profile
 

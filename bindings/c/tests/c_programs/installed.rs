@@ -94,7 +94,7 @@ fn the_rust_plugin_of_the_guide_works() {
     fs::create_dir_all(folder.path("own/src")).unwrap();
     fs::write(
         folder.path("own/Cargo.toml"),
-        manifest + "[profile.dev]\nopt-level = 2\ndebug = \"line-tables-only\"\n",
+        manifest + "[profile.dev]\nopt-level = 2\ndebug = \"line-tables-only\"\npackage.hapweave.opt-level = 0\n",
     )
     .unwrap();
     fs::write(folder.path("own/src/lib.rs"), &blocks("docs/plugins.md", "rust")[0]).unwrap();
