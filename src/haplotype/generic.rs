@@ -67,9 +67,10 @@ impl GenericWindow<'_> {
         let trials = Observed {
             alleles: trial(&self.observed.alleles, false)?,
             missing: trial(&self.observed.missing, hide_ahead)?,
-            sites,
+            sites: (0..sites.len()).collect(),
         };
-        let scores = self.model.log_likelihoods(&self.window.panel, &trials, context)?;
+        let near = self.window.panel.select(&sites)?;
+        let scores = self.model.log_likelihoods(&near, &trials, context)?;
         for (&first, scores) in columns.iter().zip(scores.as_chunks::<4>().0) {
             if scores[2] + scores[3] > scores[0] + scores[1] {
                 for at in (site..unphased.rows()).filter(|&at| unphased.get(at, first)) {

@@ -59,13 +59,13 @@ int main(int argc, char **argv) {
         pthread_join(threads[own], &failed[own]);
     }
 
-    /* The least of each half, since the thread pool frees its queues in batches. */
-    size_t least[2] = {SIZE_MAX, SIZE_MAX}, files = entries("/proc/self/fd");
+    /* The least in the second and in the last quarter, since the thread pool frees its queues in batches. */
+    size_t least[4] = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX}, files = entries("/proc/self/fd");
     for (int round = 0; round < CYCLES && !failed[0] && !failed[1]; round++) {
         failed[0] = cycle(&modules[round % 2]);
-        size_t *own = &least[2 * round / CYCLES], bytes = bytes_in_use();
+        size_t *own = &least[4 * round / CYCLES], bytes = bytes_in_use();
         *own = bytes < *own ? bytes : *own;
     }
-    printf("bytes %zu %zu\nfiles %zu %zu\n", least[0], least[1], files, entries("/proc/self/fd"));
+    printf("bytes %zu %zu\nfiles %zu %zu\n", least[1], least[3], files, entries("/proc/self/fd"));
     return failed[0] || failed[1];
 }

@@ -141,9 +141,13 @@ fn the_vendor_module_works_from_c_and_csharp_beside_a_twin_and_leaks_nothing() {
     folder.run_checked("target/vendor/host", &[&module], 0);
 
     fs::copy(&module, folder.path("twin.so")).unwrap();
-    let printed = folder.run("bindings/c/tests/c/modules.c", &[&module, "./twin.so"]);
+    let mut cycles = folder.command(folder.program("bindings/c/tests/c/modules.c"));
+    // Freed blocks in glibc's per-thread cache would count as in use.
+    let printed = output_of(
+        cycles.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0").args([&module, "./twin.so"]),
+    );
     let numbers: Vec<i64> =
         printed.split_whitespace().filter_map(|word| word.parse().ok()).collect();
-    // The smallest leak, of one 32-byte block a cycle, would make the halves differ by 16,000.
+    // The smallest leak, of one 32-byte block a cycle, would add 16,000.
     assert!(numbers[1] - numbers[0] < 8000 && numbers[2] == numbers[3], "{printed}");
 }
