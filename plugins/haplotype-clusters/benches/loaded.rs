@@ -8,6 +8,9 @@ use hapweave::{Context, Params, Registry, Result, io, jobs, plugin::Plugin, pred
 
 const ROUNDS: usize = 5;
 
+/// Runs linked in, given 0, or loaded, given 1.
+type Job<'a> = &'a dyn Fn(usize) -> Result<()>;
+
 fn main() -> Result<()> {
     let set = PathBuf::from(env::args().nth(1).expect("give the set's folder after --"));
     let library =
@@ -15,8 +18,8 @@ fn main() -> Result<()> {
     let mut registries = [Registry::new(), Registry::new()];
     registries[0].add_model(Arc::new(haplotype_clusters::Clusters))?;
     // SAFETY: cargo built this library beside the benchmark.
-    registries[1]
-        .add_plugin(&unsafe { Plugin::load(&env::current_exe()?.with_file_name(library)) }?)?;
+    let plugin = unsafe { Plugin::load(&env::current_exe()?.with_file_name(library)) }?;
+    registries[1].add_plugin(&plugin)?;
 
     let (context, chosen) = (&Context::new(), &Params::new().with("model", "clusters"));
     let panel = io::read_panel(&set.join("panel.vcf.gz"), None, context)?;
@@ -28,7 +31,7 @@ fn main() -> Result<()> {
             .map(drop)
     };
     let count = Params::new().with("count", 100);
-    let jobs: [(&str, &dyn Fn(usize) -> Result<()>); 4] = [
+    let jobs: [(&str, Job); 4] = [
         ("fit", &|way| fit(way).map(drop)),
         ("tag", &|way| jobs::tag(&models[way], &registries[way], &count, context).map(drop)),
         ("predict", &|way| predict(way, "typed_phased.vcf.gz")),

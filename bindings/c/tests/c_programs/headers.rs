@@ -138,3 +138,16 @@ fn each_header_is_clean_alone_as_c99_and_cpp17() {
         ]));
     }
 }
+
+#[test]
+fn the_cpp_header_has_every_job() {
+    let wrapper = fs::read_to_string(source("include/hapweave.hpp")).unwrap();
+    let functions = facts(&generated(HEADERS[0]));
+    for name in
+        functions.iter().filter_map(|fact| fact.strip_prefix("hpw_status hpw_")?.split('(').next())
+    {
+        let is_there =
+            [format!("hpw_{name}"), format!("JOB({name})")].iter().any(|own| wrapper.contains(own));
+        assert!(is_there, "hapweave.hpp lacks hpw_{name}");
+    }
+}
