@@ -81,7 +81,9 @@ fn main() -> Result<()> {
         .args(["-O2", "-std=c++17", "-Iinclude", "-o", "interfaces"])
         .arg(own.join("benches/interfaces.cpp"));
     printed(compile.args(["-Llib", "-lhapweave", "-Wl,-rpath,$ORIGIN/lib"]).current_dir(&folder));
-    let through_c = |job| printed(Command::new(&program).args([data, job]).args(&arguments[1..]));
+    let through_c = |job: &str| {
+        printed(Command::new(&program).args([data.as_str(), job]).args(&arguments[1..]))
+    };
     if arguments.len() == 3 {
         print!("job\tlongest_wait_s\n{}", through_c("cancel"));
         return Ok(());
