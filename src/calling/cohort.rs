@@ -183,6 +183,9 @@ impl Cohort {
                     && own.share() > SUSPECT_SHARE.max(SUSPECT_FACTOR * usual);
             }
         }
+        if !self.trios.is_empty() && assay.markers.iter().all(|marker| &*marker.chrom == "0") {
+            context.warn("no marker has a chromosome, so any on X or Y will show Mendelian errors; give a marker table");
+        }
         let all = kinds.concat();
         let mut kept = all.iter().map(|own| !own.suspect);
         self.trios.retain(|_| kept.next() == Some(true));

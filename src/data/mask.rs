@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Assay;
-use crate::{Context, Error, Result, Table, error::bail};
+use crate::{Context, Result, Table, error::bail};
 
 /// Stands for every marker or every sample.
 const EVERY: u32 = u32::MAX;
@@ -50,12 +50,21 @@ impl Mask {
         Ok(Self { entries })
     }
 
+    /// Fails unless a table of so many columns has both snp and sample, or one of them alone. Another
+    /// column might be the missing one by a name that is not known, and whole rows would be masked.
+    pub(crate) fn check_columns(found: [bool; 2], columns: usize) -> Result<()> {
+        if found == [true; 2] || (found.contains(&true) && columns == 1) {
+            return Ok(());
+        }
+        bail!(
+            "a mask needs the columns snp and sample, of which one may be empty, or one of them alone"
+        )
+    }
+
     /// From a table with the column snp, sample or both.
     pub fn from_table(table: &Table, assay: &Assay, context: &Context) -> Result<Self> {
         let columns = ["snp", "sample"].map(|name| table.column(name));
-        if columns == [None; 2] {
-            return Err(Error::usage("the mask needs a column named snp or sample"));
-        }
+        Self::check_columns(columns.map(|own| own.is_some()), table.columns().len())?;
         Self::from_names(assay, context, |add| {
             (0..table.rows()).try_for_each(|row| {
                 let names = columns.map(|own| own.map(|own| own.cell(row, 0)).unwrap_or_default());

@@ -26,12 +26,13 @@ const VARIANT_ENDINGS: [&str; 7] = [".vcf", ".vcf.gz", ".vcf.bgz", ".bcf", ".bed
 /// Gives `assay` the mask of a table with the column snp, sample or both.
 pub fn read_mask(path: &Path, assay: &mut Assay, context: &Context) -> Result<()> {
     let header = |line: &Line| {
-        Some([MARKER_NAMES, SAMPLE_NAMES].map(|names| line.column_named(names)))
-            .filter(|columns| *columns != [None; 2])
+        let columns = [MARKER_NAMES, SAMPLE_NAMES].map(|names| line.column_named(names));
+        (columns != [None; 2]).then_some((columns, line.fields.len()))
     };
     assay.mask = at_file(path, || {
         Mask::from_names(assay, context, |add| {
-            read_rows(path, "snp or sample", header, |columns, line| {
+            read_rows(path, "snp or sample", header, |&(columns, width), line| {
+                Mask::check_columns(columns.map(|own| own.is_some()), width)?;
                 add(columns.map(|own| line.text(own)))
             })
         })

@@ -176,6 +176,7 @@ fn hardy_weinberg_tests_are_those_of_plink_in_each_population() {
 fn bad_input_names_its_cause_and_leaves_nothing() {
     let folder = arrays();
     folder.write("strangers.tsv", "snp\tsample\tgenotype\nsnp1\tnobody\tAA\n");
+    folder.write("wells.tsv", "snp\twell\nsnp1\tsample1\n");
     folder.write("twice.tsv", "snp\tsample\tgenotype\nsnp1\ts\tAA\nsnp1\ts\tAB\n");
     folder.write("digits.tsv", "snp\tsample\tgenotype\nsnp1\ts\t2\n");
     let multifilter =
@@ -189,6 +190,7 @@ fn bad_input_names_its_cause_and_leaves_nothing() {
         ("--truth twice.tsv", 1, &["twice.tsv", "line 3", "repeated"]),
         ("--truth digits.tsv", 1, &["line 2", "not AA, AB, BB or NC"]),
         ("--mask strangers.tsv", 1, &["strangers.tsv", "no masked feature"]),
+        ("--mask wells.tsv", 1, &["wells.tsv", "snp and sample"]),
         ("--set max_cluster_sd=0", 1, &["no filter set converts"]),
     ] {
         folder.fails(&format!("{multifilter} {arguments}"), status, words);

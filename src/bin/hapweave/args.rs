@@ -226,7 +226,7 @@ pub enum Command {
 
     /// Try many filter sets on one clustering, and recommend one by the power of a study
     #[command(
-        after_help = "Example:\n  hapweave multifilter --intensities intensities.tsv.gz --markers markers.tsv --samples samples.tsv \\\n      --frequency 0.01 --relative-risk 4 --save-filters filters.json --report study.html -o sets.tsv"
+        after_help = "Example:\n  hapweave multifilter --intensities intensities.tsv.gz --markers markers.tsv \\\n      --samples samples.tsv --frequency 0.01 --relative-risk 4 \\\n      --save-filters filters.json --report study.html -o sets.tsv"
     )]
     Multifilter(Box<crate::study::MultifilterArgs>),
 
