@@ -132,6 +132,19 @@ impl BitMatrix {
         set_bit(self.row_mut(row), column, value);
     }
 
+    /// Exchanges two bits of a row.
+    pub fn swap(&mut self, row: usize, a: usize, b: usize) {
+        let values = (self.get(row, a), self.get(row, b));
+        self.set(row, a, values.1);
+        self.set(row, b, values.0);
+    }
+
+    /// Exchanges two rows.
+    pub fn swap_rows(&mut self, a: usize, b: usize) {
+        let stride = self.stride();
+        (0..stride).for_each(|word| self.words.swap(a * stride + word, b * stride + word));
+    }
+
     /// The number of set bits in a row.
     pub fn count(&self, row: usize) -> usize {
         self.row(row).iter().map(|w| w.count_ones() as usize).sum()

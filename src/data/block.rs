@@ -1,6 +1,6 @@
 //! Runs of sites with their calls, and the streams that carry them from a reader to a store.
 
-use super::{FIRST_COLUMNS, PackedRows, Site, Sites, bit, set_bit};
+use super::{BitMatrix, FIRST_COLUMNS, PackedRows, Site, Sites, bit, set_bit};
 use crate::{Context, Result, error::bail};
 
 /// Genotype calls as four planes of bits, each with a row a site and two columns a sample.
@@ -36,6 +36,45 @@ impl<Plane> Calls<Plane> {
 
     fn from_planes([alleles, missing, unphased, haploid]: [Plane; 4]) -> Self {
         Self { alleles, missing, unphased, haploid }
+    }
+}
+
+impl Calls<PackedRows> {
+    /// Writes one row of each plane out in full.
+    pub fn unpack(&self, row: usize, to: &mut Calls<Vec<u64>>) {
+        self.planes().into_iter().zip(to.planes_mut()).for_each(|(from, to)| from.unpack(row, to));
+    }
+
+    /// Appends a row to each plane.
+    pub fn push(&mut self, row: &Calls<Vec<u64>>) {
+        self.planes_mut().into_iter().zip(row.planes()).for_each(|(to, from)| to.push(from));
+    }
+}
+
+impl Calls<BitMatrix> {
+    /// Makes `site` a `row` of `from`, with REF and ALT exchanged if it is `inverted`. A haploid call
+    /// fills both of its columns, and an unphased one has a fixed order.
+    pub fn set_site(&mut self, site: usize, from: &Calls<PackedRows>, row: usize, inverted: bool) {
+        for (to, from) in self.planes_mut().into_iter().zip(from.planes()) {
+            from.unpack(row, to.row_mut(site));
+        }
+        let columns = self.alleles.columns();
+        let words = self.alleles.row_mut(site).iter_mut().zip(self.missing.row_mut(site));
+        let flags = self.unphased.row_mut(site).iter_mut().zip(self.haploid.row(site));
+        for (word, ((alleles, missing), (unphased, haploid))) in words.zip(flags).enumerate() {
+            *missing |= (*missing & haploid) << 1;
+            *alleles |= (*alleles & haploid) << 1;
+            if inverted {
+                *alleles ^= u64::MAX >> (64 - (columns - 64 * word).min(64)) & !*missing;
+            }
+            // A call such as 1/2 is unphased, yet its haplotypes agree in lacking a third ALT.
+            let differ = |word: u64| (word ^ word >> 1) & FIRST_COLUMNS;
+            *unphased &= differ(*alleles) | differ(*missing);
+            // One order for 0/1 and 1/0, or the phasings that are drawn would depend on it.
+            let turned = *unphased & (*missing | *alleles & !(*missing >> 1));
+            *alleles ^= 3 * (turned & differ(*alleles));
+            *missing ^= 3 * (turned & differ(*missing));
+        }
     }
 }
 

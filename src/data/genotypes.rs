@@ -48,7 +48,7 @@ impl Genotypes {
             }
             let start = || (chrom.to_owned(), ChunkWriter::new(2 * samples.len()));
             let (_, writer) = open.get_or_insert_with(start);
-            (0..block.sites.len()).try_for_each(|row| writer.push(&mut storage, block, row))
+            writer.push_all(&mut storage, block)
         })?;
         if let Some((name, writer)) = open {
             closed.push((name, writer.finish(&mut storage)?));

@@ -30,7 +30,7 @@ pub use map::{Curve, GeneticMap};
 pub use mask::Mask;
 pub use matrix::{Allele, MatrixSource, SiteList};
 pub use packed::{PackedRows, Row};
-pub use panel::{Contig, Panel};
+pub use panel::{Contig, Panel, Phase};
 pub(crate) use region::chromosome_key;
 pub use region::{Region, UNKNOWN_CHROMOSOME, may_be_chromosome, same_chromosome};
 pub use samples::SampleDetails;

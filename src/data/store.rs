@@ -170,6 +170,27 @@ pub struct Chunk {
     pub calls: Extent,
 }
 
+impl Chunk {
+    fn load_sites(&self, storage: &dyn Storage) -> Result<Sites> {
+        read_blob(storage, self.sites, |bytes| {
+            let sites = Sites::decode(bytes)?;
+            let indexed =
+                sites.len() == self.rows.len() && sites.within(&self.range_bp).len() == sites.len();
+            indexed.then_some(sites).ok_or_else(|| damaged("a chunk differs from its index"))
+        })
+    }
+
+    fn load_calls(&self, storage: &dyn Storage, columns: usize) -> Result<Calls<PackedRows>> {
+        read_blob(storage, self.calls, |mut bytes| {
+            Calls::try_new(|| PackedRows::decode(&mut bytes, self.rows.len(), columns))
+        })
+    }
+
+    pub(super) fn block(&self, storage: &dyn Storage, columns: usize) -> Result<Block> {
+        Ok(Block { sites: self.load_sites(storage)?, calls: self.load_calls(storage, columns)? })
+    }
+}
+
 /// The chunks of one chromosome or contig.
 #[derive(Clone)]
 pub struct Chunks {
@@ -204,24 +225,17 @@ impl Chunks {
 
     /// Loads the sites of a chunk.
     pub fn sites(&self, chunk: &Chunk) -> Result<Sites> {
-        read_blob(&*self.storage, chunk.sites, |bytes| {
-            let sites = Sites::decode(bytes)?;
-            let indexed = sites.len() == chunk.rows.len()
-                && sites.within(&chunk.range_bp).len() == sites.len();
-            indexed.then_some(sites).ok_or_else(|| damaged("a chunk differs from its index"))
-        })
+        chunk.load_sites(&*self.storage)
     }
 
     /// Loads the calls of a chunk.
     pub fn calls(&self, chunk: &Chunk) -> Result<Calls<PackedRows>> {
-        read_blob(&*self.storage, chunk.calls, |mut bytes| {
-            Calls::try_new(|| PackedRows::decode(&mut bytes, chunk.rows.len(), self.columns))
-        })
+        chunk.load_calls(&*self.storage, self.columns)
     }
 
     /// Loads a chunk.
     pub fn block(&self, chunk: &Chunk) -> Result<Block> {
-        Ok(Block { sites: self.sites(chunk)?, calls: self.calls(chunk)? })
+        chunk.block(&*self.storage, self.columns)
     }
 
     /// Loads the sites of every chunk.
@@ -296,6 +310,10 @@ impl ChunkWriter {
         }
         self.pending.push_from(block, row);
         Ok(())
+    }
+
+    pub fn push_all(&mut self, storage: &mut dyn Storage, block: &Block) -> Result<()> {
+        (0..block.sites.len()).try_for_each(|row| self.push(storage, block, row))
     }
 
     /// Writes what is pending, and returns the number of columns with the index.

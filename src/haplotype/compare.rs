@@ -2,10 +2,10 @@
 
 use std::{f64::consts::LN_2, sync::Arc};
 
-use super::{HaplotypeMethod, Observed, Subsample};
+use super::{HaplotypeMethod, Observed, Subsample, phase_apart, phase_panel};
 use crate::{
     Context, Params, Result, Table,
-    data::{Contig, Panel},
+    data::{Contig, Panel, Phase},
     params::{parameters, require_within},
     stats::mean_and_standard_error,
 };
@@ -65,12 +65,21 @@ pub fn compare(
     context: &Context,
 ) -> Result<Comparison> {
     require_within("coded_samples", options.coded_samples, 1..=10_000_000)?;
+    if panel.has_phase(Phase::Unknown) || panel.has_phase(Phase::Inferred) {
+        context.warn(
+            "the panel came with unphased or missing calls, so each fold is phased apart from the \
+             others; the errors of that lengthen every model's code",
+        );
+    }
     // For each method, each coded sample's bits per haplotype.
     let mut bits = vec![Vec::new(); methods.len()];
+    let phasing = params.parse()?;
     for (mut held_out, kept) in panel.folds(options.folds, context)? {
+        // Were the fold phased with the others, its haplotypes would be made to resemble theirs.
+        let training = phase_apart(panel, &kept, &phasing, context)?;
+        let testing = phase_apart(panel, &held_out, &phasing, context)?;
         held_out.truncate(options.coded_samples);
-        let (training, testing) =
-            (panel.subset(&kept, context)?, panel.subset(&held_out, context)?);
+        let testing = testing.subset(&Vec::from_iter(0..held_out.len()), context)?;
         let first = bits[0].len();
         bits.iter_mut().for_each(|bits| bits.resize(first + held_out.len(), 0.0));
         for (training, testing) in training.contigs().iter().zip(testing.contigs()) {
@@ -98,6 +107,9 @@ pub fn compare(
     let best =
         bits.iter().min_by(|a, b| mean(a).0.total_cmp(&mean(b).0)).cloned().unwrap_or_default();
     let mut rows = Vec::new();
+    let whole = (options.pac_orders > 0)
+        .then(|| phase_panel(panel.clone(), &phasing, Vec::new(), context))
+        .transpose()?;
     for (method, bits) in methods.iter().zip(&bits) {
         let pac =
             |contig: &Contig| pac_bits(&**method, contig, options.pac_orders, params, context);
@@ -105,11 +117,9 @@ pub fn compare(
             model: method.name().to_owned(),
             bits: mean(bits),
             excess: mean_and_standard_error(bits.iter().zip(&best).map(|(own, best)| own - best)),
-            pac_bits: if options.pac_orders == 0 {
-                f64::NAN
-            } else {
-                panel.contigs().iter().map(pac).sum::<Result<f64>>()?
-            },
+            pac_bits: whole
+                .as_ref()
+                .map_or(Ok(f64::NAN), |panel| panel.contigs().iter().map(pac).sum())?,
         });
     }
     rows.sort_by(|a, b| a.bits.0.total_cmp(&b.bits.0));

@@ -75,9 +75,7 @@ impl GenericWindow<'_> {
             if scores[2] + scores[3] > scores[0] + scores[1] {
                 for at in (site..unphased.rows()).filter(|&at| unphased.get(at, first)) {
                     for plane in [&mut self.observed.alleles, &mut self.observed.missing] {
-                        let (a, b) = (plane.get(at, first), plane.get(at, first + 1));
-                        plane.set(at, first, b);
-                        plane.set(at, first + 1, a);
+                        plane.swap(at, first, first + 1);
                     }
                 }
             }

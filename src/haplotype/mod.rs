@@ -9,6 +9,7 @@ mod generic;
 pub mod greedy;
 mod lanes;
 pub mod li_stephens;
+pub(crate) mod seams;
 pub mod small_hmm;
 mod subsample;
 
@@ -18,6 +19,7 @@ use ndarray::Array2;
 
 pub use compare::{CodeLength, CompareOptions, Comparison, compare};
 pub(crate) use generic::GenericImputer;
+pub use li_stephens::cohort::{PhaseOptions, phase_apart, phase_panel};
 use subsample::Subsample;
 
 use crate::{

@@ -27,7 +27,7 @@ pub use study_files::{CallSetFiles, MultifilterFiles, multifilter_files};
 use crate::{
     Context, Error, Model, Parameter, Parameters, Params, Registry, Result, Table,
     data::{Genotypes, Panel},
-    haplotype::{self, CompareOptions, Comparison, HaplotypeMethod, ImputeOptions},
+    haplotype::{self, CompareOptions, Comparison, HaplotypeMethod, ImputeOptions, PhaseOptions},
     params::parameters,
     prediction::{self, PredictOptions, PredictionSink, SampleOptions, Summary},
     tagging::{
@@ -87,11 +87,14 @@ impl Job {
     /// The job's own parameters, without those of the methods that it uses.
     fn own_parameters(self) -> Vec<Parameter> {
         match self {
-            Self::Fit => ModelChoice::describe(),
+            Self::Fit => [ModelChoice::describe(), PhaseOptions::describe()].concat(),
             Self::Sample => SampleOptions::describe(),
             Self::Tag => [SelectorChoice::describe(), TagOptions::describe()].concat(),
             Self::Predict => [PredictOptions::describe(), ImputeOptions::describe()].concat(),
-            Self::Compare => [ModelsChoice::describe(), CompareOptions::describe()].concat(),
+            Self::Compare => {
+                [ModelsChoice::describe(), CompareOptions::describe(), PhaseOptions::describe()]
+                    .concat()
+            }
             Self::Evaluate => [ContenderChoice::describe(), EvaluateOptions::describe()].concat(),
         }
     }
@@ -167,7 +170,8 @@ pub fn compare(
     haplotype::compare(panel, &compared(registry, params)?, &params.parse()?, params, context)
 }
 
-/// A model of `panel` that is fitted only as far as later jobs need it.
+/// A model of `panel` that is fitted only as far as later jobs need it. A panel with unphased or
+/// missing calls is phased now.
 pub fn model(
     panel: Panel,
     registry: &Registry,
@@ -175,12 +179,13 @@ pub fn model(
     context: &Context,
 ) -> Result<Model> {
     Job::Fit.check(registry, params)?;
-    Ok(Model::new(
-        panel,
-        registry.model(&params.parse::<ModelChoice>()?.model)?,
-        params,
-        context.seed(),
-    ))
+    let method = registry.model(&params.parse::<ModelChoice>()?.model)?;
+    #[cfg(feature = "io")]
+    let storage = crate::io::Spool::new();
+    #[cfg(not(feature = "io"))]
+    let storage = Vec::new();
+    let panel = haplotype::phase_panel(panel, &params.parse()?, storage, context)?;
+    Ok(Model::new(panel, method, params, context.seed()))
 }
 
 /// The model in a file written by `fit`, or else a [`model`] of the panel in the file, or of `only`
@@ -215,6 +220,8 @@ pub fn open<'a>(
         "{}: the map or model differs from the saved one, so the panel is fitted again",
         file.path.display()
     ));
+    let of_phasing = |params: &Params| params.only(&PhaseOptions::describe());
+    let panel = if of_phasing(&wanted) == of_phasing(&as_saved) { panel } else { panel.as_typed() };
     model(panel, registry, &wanted.only(&known), context)
 }
 

@@ -11,8 +11,8 @@ use super::Model;
 use crate::{
     Context, Params, Result,
     data::{
-        Chunk, Chunks, Contig, Curve, Extent, MAX_POSITION_BP, Panel, Storage, damaged, framed,
-        read_blob, read_frame, write_blob,
+        Chunk, Chunks, Contig, Curve, Extent, MAX_POSITION_BP, Panel, Phase, Storage, damaged,
+        framed, read_blob, read_frame, write_blob,
     },
     error::bail,
     haplotype::HaplotypeMethod,
@@ -38,9 +38,15 @@ struct Header {
 struct SavedContig {
     chrom: String,
     haploid_samples: Vec<usize>,
+    #[serde(default, skip_serializing_if = "is_given")]
+    phase: Phase,
     state_bytes: u64,
     map_bytes: Option<u64>,
     chunks: Vec<SavedChunk>,
+}
+
+fn is_given(phase: &Phase) -> bool {
+    *phase == Phase::Given
 }
 
 /// The number of sites, the first and last position, and the lengths of the two blobs.
@@ -74,6 +80,7 @@ impl Model {
             contigs.push(SavedContig {
                 chrom: contig.chrom.clone(),
                 haploid_samples: contig.haploid_samples.clone(),
+                phase: contig.phase,
                 state_bytes: state.length,
                 map_bytes: map.map(|map| map.length),
                 chunks: contig.chunks.index().iter().map(saved).collect(),
@@ -155,6 +162,7 @@ impl Model {
                 chrom: saved.chrom,
                 chunks,
                 haploid_samples: saved.haploid_samples,
+                phase: saved.phase,
                 map: None,
             });
         }

@@ -5,9 +5,9 @@ mod file;
 use std::sync::{Arc, OnceLock};
 
 use crate::{
-    Context, Error, Params, Result, Table,
+    Context, Error, Parameters, Params, Result, Table,
     data::{Extent, Panel, read_blob},
-    haplotype::{HaplotypeMethod, HaplotypeModel, ImputeOptions},
+    haplotype::{HaplotypeMethod, HaplotypeModel, ImputeOptions, PhaseOptions, phase_apart},
 };
 
 /// The fitted recombination between two neighbouring positions.
@@ -40,10 +40,11 @@ pub struct Model {
 }
 
 impl Model {
-    /// A model that is yet to be fitted. Of `params`, it keeps the method's own keys.
+    /// A model that is yet to be fitted. Of `params`, it keeps the keys of the method and of phasing.
     pub fn new(panel: Panel, method: Arc<dyn HaplotypeMethod>, params: &Params, seed: u64) -> Self {
         let fitted = panel.contigs().iter().map(|_| OnceLock::new()).collect();
-        Self { params: params.only(&method.parameters()), panel, method, seed, saved: None, fitted }
+        let known = [method.parameters(), PhaseOptions::describe()].concat();
+        Self { params: params.only(&known), panel, method, seed, saved: None, fitted }
     }
 
     /// Fits every contig now.
@@ -56,6 +57,13 @@ impl Model {
     #[must_use]
     pub fn for_panel(&self, panel: Panel, seed: u64) -> Self {
         Self::new(panel, Arc::clone(&self.method), &self.params, seed)
+    }
+
+    /// The same kind of model, unfitted, for these samples. It owes nothing to the panel's others,
+    /// so those can be held out.
+    pub fn for_samples(&self, samples: &[usize], context: &Context) -> Result<Self> {
+        let panel = phase_apart(&self.panel, samples, &self.params.parse()?, context)?;
+        Ok(self.for_panel(panel, context.seed()))
     }
 
     /// The panel.
@@ -92,6 +100,7 @@ impl Model {
             return Ok(Arc::clone(model));
         }
         let data = &self.panel.contigs()[contig];
+        data.require_haplotypes()?;
         let model = match &self.saved {
             Some((revision, states)) => {
                 read_blob(&*data.chunks.storage, states[contig], |state| {

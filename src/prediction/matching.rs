@@ -11,8 +11,8 @@ use super::{
 use crate::{
     Context, Result,
     data::{
-        BitMatrix, Calls, Chromosome, Contig, FIRST_COLUMNS, Genotypes, Panel, Site, Sites,
-        UNKNOWN_CHROMOSOME, complement, fill_ones, may_be_chromosome, same_chromosome,
+        BitMatrix, Calls, Chromosome, Contig, Genotypes, Panel, Site, Sites, UNKNOWN_CHROMOSOME,
+        complement, may_be_chromosome, same_chromosome,
     },
     error::bail,
 };
@@ -257,31 +257,9 @@ impl ChromosomeMatch {
         let block = self.target.chunks.gather(&rows, context)?;
         let columns = block.calls.alleles.width();
         let mut calls = Calls::try_new(|| BitMatrix::zeros(pairs.len(), columns))?;
-        let mut all = vec![0; columns.div_ceil(64)];
-        fill_ones(&mut all, columns);
         for (site, pair) in pairs.iter().enumerate() {
             let row = rows.partition_point(|&row| row < pair.target_row);
-            for (to, from) in calls.planes_mut().into_iter().zip(block.calls.planes()) {
-                from.unpack(row, to.row_mut(site));
-            }
-            let words = calls.alleles.row_mut(site).iter_mut().zip(calls.missing.row_mut(site));
-            for (((alleles, missing), haploid), all) in words.zip(calls.haploid.row(site)).zip(&all)
-            {
-                *missing |= (*missing & haploid) << 1;
-                *alleles |= (*alleles & haploid) << 1;
-                *alleles ^= if pair.inverted { all & !*missing } else { 0 };
-            }
-            let words = calls.alleles.row_mut(site).iter_mut().zip(calls.missing.row_mut(site));
-            for (unphased, (alleles, missing)) in calls.unphased.row_mut(site).iter_mut().zip(words)
-            {
-                // A call such as 1/2 is unphased, yet its haplotypes agree in lacking a third ALT.
-                let differ = |word: u64| (word ^ word >> 1) & FIRST_COLUMNS;
-                *unphased &= differ(*alleles) | differ(*missing);
-                // One order for 0/1 and 1/0, or the phasings that are drawn would depend on it.
-                let turned = *unphased & (*missing | *alleles & !(*missing >> 1));
-                *alleles ^= 3 * (turned & differ(*alleles));
-                *missing ^= 3 * (turned & differ(*missing));
-            }
+            calls.set_site(site, &block.calls, row, pair.inverted);
         }
         Ok(calls)
     }

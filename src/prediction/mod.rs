@@ -7,6 +7,7 @@
 
 mod builds;
 mod dosages;
+mod export;
 mod matching;
 mod queries;
 mod records;
@@ -17,6 +18,7 @@ mod windows;
 use std::ops::Range;
 
 pub use dosages::Dosages;
+pub use export::write_haplotypes;
 pub use matching::SiteClass;
 pub(crate) use matching::{ChromosomeMatch, Pair, match_sites};
 pub use queries::{Drawn, SampleOptions, log_likelihoods, sample};

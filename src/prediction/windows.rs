@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::{ChromosomeMatch, Pair};
 use crate::{
     Context, Result,
-    data::{BitMatrix, Calls, Contig, FIRST_COLUMNS, Window, ones},
-    haplotype::{Imputer, PhasedWindow, TypedWindow},
+    data::{BitMatrix, Calls, Contig, FIRST_COLUMNS, Window},
+    haplotype::{Imputer, PhasedWindow, TypedWindow, seams::exchanged_samples},
 };
 
 /// The most typed sites in the core of a window.
@@ -80,14 +80,18 @@ impl Windows<'_> {
             let mut phased = self.imputer.phase(&typed, context)?;
             let mut alleles = phased.haplotypes().alleles.clone();
             let exchanged = previous.map_or_else(Vec::new, |(before, old)| {
-                exchanged_samples(&typed, &alleles, &old, sites.start - before.start)
+                exchanged_samples(
+                    &typed.calls,
+                    typed.core.start,
+                    &alleles,
+                    &old,
+                    sites.start - before.start,
+                )
             });
             for (site, &first) in (0..alleles.rows())
                 .flat_map(|site| exchanged.iter().map(move |first| (site, first)))
             {
-                let (a, b) = (alleles.get(site, first), alleles.get(site, first + 1));
-                alleles.set(site, first, b);
-                alleles.set(site, first + 1, a);
+                alleles.swap(site, first, first + 1);
             }
 
             let positions_bp = &positions_bp[sites.clone()];
@@ -151,37 +155,6 @@ impl Windows<'_> {
         window.append(&self.contig.window(&rows[kept.len()..], context)?)?;
         Ok(window)
     }
-}
-
-/// The samples that `new` has the other way round from `old`, which starts `shift` sites earlier.
-///
-/// The last heterozygous site before the core decides, or else the first one in it. A sample whose
-/// phase is given anywhere in the window keeps it.
-fn exchanged_samples(
-    window: &TypedWindow,
-    new: &BitMatrix,
-    old: &BitMatrix,
-    shift: usize,
-) -> Vec<usize> {
-    let calls = &window.calls;
-    let differing = |word: u64| (word ^ word >> 1) & FIRST_COLUMNS;
-    let exchanged = |word: usize| {
-        let heterozygous = |site: usize| {
-            let missing = calls.missing.row(site)[word];
-            differing(calls.alleles.row(site)[word]) & !(missing | missing >> 1)
-        };
-        let mut settled = (0..new.rows())
-            .fold(0, |given, site| given | heterozygous(site) & !calls.unphased.row(site)[word]);
-        let mut exchanged = 0;
-        let overlap = (old.rows() - shift).min(new.rows());
-        for site in (0..window.core.start).rev().chain(window.core.start..overlap) {
-            let deciding = heterozygous(site) & !settled;
-            exchanged |= deciding & (new.row(site)[word] ^ old.row(site + shift)[word]);
-            settled |= deciding;
-        }
-        exchanged
-    };
-    ones((0..new.stride()).map(exchanged)).collect()
 }
 
 /// Files write a missing call as `.` or `./.` whatever the ploidy, so it takes a called neighbour's.

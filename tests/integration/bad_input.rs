@@ -42,13 +42,7 @@ fn a_truncated_file() {
 }
 
 #[test]
-fn a_panel_that_is_not_whole_haplotypes() {
-    refused(panel_with(&["1 200 A G 0|0 0/1"]), &["unphased", "1:200", "s1"]);
-    refused(panel_with(&["1 200 A G .|0 0|1"]), &["missing", "1:200", "s0"]);
-    refused(
-        panel_with(&[]).replace("\tGT\t0|1\t1|1", "\tGT:PS\t0|1:100\t1|1:."),
-        &["unphased", "PS"],
-    );
+fn a_panel_whose_ploidy_keeps_changing() {
     let flickering: Vec<_> =
         (2..20).map(|site| format!("1 {site}00 A G 0|1 {}", ["1", "1|1"][site % 2])).collect();
     refused(Vcf::of(flickering).to_string(), &["ploidy", "s1"]);

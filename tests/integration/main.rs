@@ -14,6 +14,7 @@ mod matching;
 mod model_file;
 mod models;
 mod panels;
+mod phasing;
 mod power;
 mod prediction;
 mod real_haplotypes;

@@ -16,6 +16,7 @@ use crate::{
         missing, output,
     },
     job::{self, Arguments, Job, TABLE_OUTPUT},
+    prediction,
     result::hpw_result,
     table::{CHROM, Input, POSITION},
 };
@@ -55,9 +56,10 @@ pub unsafe fn on_model(
 }
 
 /// Opens a saved model, or takes a panel whose model is fitted when a job first needs it, with this call's
-/// seed. `params` may name the "model" and set its parameters.
+/// seed. `params` may name the "model" and set its parameters. A panel with unphased or missing calls is
+/// phased now, with a warning that says so.
 ///
-/// In: "panel", which is a PATH of haplotypes or of a saved model, GENOTYPES, or the BYTES of a saved model;
+/// In: "panel", which is a PATH of genotypes or of a saved model, GENOTYPES, or the BYTES of a saved model;
 /// and optionally "map", a PATH or a TABLE of pos, cm and, unless there is one chromosome, chrom.
 ///
 /// A model in a file is fitted again if the map or `params` differ from its own. It is read as it is used,
@@ -197,7 +199,8 @@ fn save(model: &Model, job: &Job) -> Result<()> {
 ///
 /// Out: the tables "summary" (model, plugin, params, samples), "samples" (sample) and "contigs" (chrom,
 /// start, end, sites, haplotypes, has_map). On request, "sites" (chrom, pos, id, ref, alt), and "rates" of
-/// recombination in a copying model (chrom, start, end, switches, rho_per_kb).
+/// recombination in a copying model (chrom, start, end, switches, rho_per_kb). Also on request, the panel's
+/// "haplotypes", phased and filled, in any form that the "output" of `hpw_predict` has.
 ///
 /// Ownership, NULL and failure: as for every job. Threads: any number at once.
 #[unsafe(no_mangle)]
@@ -209,7 +212,8 @@ pub unsafe extern "C" fn hpw_model_describe(
     out: *mut *mut hpw_result,
     error: *mut *mut hpw_error,
 ) -> hpw_status {
-    let slots = ["sites", "rates"].map(|name| output(name, &[HPW_PATH, HPW_MEMORY]));
+    let [sites, rates] = ["sites", "rates"].map(|name| output(name, &[HPW_PATH, HPW_MEMORY]));
+    let slots = [sites, rates, prediction::records_slot("haplotypes")];
     // SAFETY: the header's contract covers every pointer.
     unsafe { on_model(model, &slots, (items, params, context), out, error, describe) }
 }
@@ -220,7 +224,8 @@ fn describe(model: &Model, job: &Job) -> Result<()> {
     job.result().add_table("samples", Table::new().text("sample", model.panel().samples()));
     job.result().add_table("contigs", model.panel().contigs_table());
     job.table_output("sites", "sites", false)?.put(|| model.panel().sites_table())?;
-    job.table_output("rates", "rates", false)?.put(|| model.rates_table(&job.context))
+    job.table_output("rates", "rates", false)?.put(|| model.rates_table(&job.context))?;
+    prediction::put_haplotypes(model, "haplotypes", job)
 }
 
 /// Frees a model.

@@ -5,7 +5,7 @@ use hapweave::{
     data::Genotypes,
     ffi::hpw_status,
     jobs,
-    prediction::{Dosages, Predicted, PredictionSink, Summary},
+    prediction::{Dosages, Predicted, PredictionSink, Summary, write_haplotypes},
 };
 use libc::c_char;
 
@@ -13,7 +13,7 @@ use crate::{
     context::hpw_context,
     error::hpw_error,
     genotypes,
-    items::{HPW_MEMORY, HPW_PATH, HPW_WRITER, Value, Writer, hpw_item, output},
+    items::{HPW_MEMORY, HPW_PATH, HPW_WRITER, Slot, Value, Writer, hpw_item, output},
     job::Job,
     model::{hpw_model, on_model},
     result::hpw_result,
@@ -42,11 +42,39 @@ pub unsafe extern "C" fn hpw_predict(
 ) -> hpw_status {
     let slots = [
         genotypes::slot("targets"),
-        output("output", &[HPW_PATH, HPW_WRITER, HPW_MEMORY]),
+        records_slot("output"),
         output("site_report", &[HPW_PATH, HPW_MEMORY]),
     ];
     // SAFETY: the header's contract covers every pointer.
     unsafe { on_model(model, &slots, (items, params, context), out, error, predict) }
+}
+
+/// An output of records with dosages.
+pub const fn records_slot(name: &'static str) -> Slot {
+    output(name, &[HPW_PATH, HPW_WRITER, HPW_MEMORY])
+}
+
+/// Sends the panel's haplotypes where the item `name` says, if it is given.
+pub fn put_haplotypes(model: &Model, name: &str, job: &Job) -> Result<()> {
+    let (panel, context, mut dosages) = (model.panel(), &job.context, Dosages::default());
+    match job.items.get(name) {
+        None => Ok(()),
+        #[cfg(feature = "io")]
+        Some(Value::Path(path)) => {
+            let mut writer =
+                hapweave::io::VariantWriter::create(path, &Default::default(), context)?;
+            write_haplotypes(panel, &mut writer, context)?;
+            writer.finish()
+        }
+        Some(&Value::Writer(writer)) => {
+            write_haplotypes(panel, &mut Blocks { writer, empty: dosages }, context)
+        }
+        Some(_) => {
+            write_haplotypes(panel, &mut dosages, context)?;
+            add_dosages(&mut job.result(), dosages);
+            Ok(())
+        }
+    }
 }
 
 fn add_dosages(result: &mut hpw_result, dosages: Dosages) {

@@ -40,7 +40,7 @@ pub struct Cli {
 
 #[derive(Args)]
 pub struct PanelArgs {
-    /// Phased haplotypes (VCF, BCF, IMPUTE, SHAPEIT or HapMap), or a file written by `fit`
+    /// Genotypes (VCF, BCF, PLINK, IMPUTE, SHAPEIT or HapMap), which are phased if need be, or a file written by `fit`
     #[arg(long, value_name = "FILE")]
     pub panel: PathBuf,
 
@@ -85,6 +85,10 @@ pub enum Command {
         /// Also write the fitted recombination rates here, as a table
         #[arg(long, value_name = "FILE")]
         rates: Option<PathBuf>,
+
+        /// Also write the panel's haplotypes here, phased and filled, as VCF or BCF
+        #[arg(long, value_name = "FILE")]
+        haplotypes: Option<PathBuf>,
     },
 
     /// Compare haplotype models by cross-validated code length
@@ -156,7 +160,7 @@ pub enum Command {
         #[command(flatten)]
         panel: PanelArgs,
 
-        /// Genotypes, phased or not, in a panel's formats or in PLINK's or Haploview's, or a Final Report
+        /// Genotypes, phased or not, in a panel's formats, or a Final Report
         #[arg(long, value_name = "FILE")]
         targets: PathBuf,
 

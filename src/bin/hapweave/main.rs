@@ -116,7 +116,9 @@ impl Run<'_> {
     fn command(&self, command: &Command) -> Result<()> {
         let Self { registry, context, .. } = self;
         match command {
-            Command::Fit { panel, rates } => self.fit(panel, rates.as_deref()),
+            Command::Fit { panel, rates, haplotypes } => {
+                self.fit(panel, rates.as_deref(), haplotypes.as_deref())
+            }
             Command::Compare { panel, .. } => {
                 self.protect_inputs(self.output, panel, &[])?;
                 self.params.reject_unknown(&Job::Compare.parameters(registry, &self.params)?)?;
@@ -166,19 +168,31 @@ impl Run<'_> {
         }
     }
 
-    fn fit(&self, panel: &PanelArgs, rates: Option<&Path>) -> Result<()> {
+    fn fit(
+        &self,
+        panel: &PanelArgs,
+        rates: Option<&Path>,
+        haplotypes: Option<&Path>,
+    ) -> Result<()> {
         self.job_params(Job::Fit, &[])?;
         self.protect_inputs(self.output, panel, &[])?;
         self.protect_inputs(rates, panel, &[self.output])?;
+        self.protect_inputs(haplotypes, panel, &[self.output, rates])?;
         let path = self
             .output
             .ok_or_else(|| Error::usage("name the model file with -o, such as -o panel.hwm"))?;
         let (output, rates) = (Output::create(path)?, rates.map(TableWriter::create).transpose()?);
+        let create = |path| VariantWriter::create(path, &WriteOptions::default(), &self.context);
+        let mut haplotypes = haplotypes.map(create).transpose()?;
         let model = self.model(panel, None)?;
+        if let Some(writer) = &mut haplotypes {
+            prediction::write_haplotypes(model.panel(), writer, &self.context)?;
+        }
         let rates =
             rates.map(|rates| rates.stage(&model.rates_table(&self.context)?)).transpose()?;
         io::write_model(&model, output, &self.context)?;
         rates.map_or(Ok(()), Output::commit)?;
+        haplotypes.map_or(Ok(()), VariantWriter::finish)?;
         let sites: usize = model.panel().contigs().iter().map(|contig| contig.chunks.rows()).sum();
         self.terminal.note(&format!(
             "saved {} for {} samples at {sites} sites",

@@ -1,13 +1,13 @@
 //! A panel from a source: its checks, and its cut into contigs of constant ploidy.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
-use super::{Contig, Panel, present_slots};
+use super::{Contig, Panel, Phase, present_slots};
 use crate::{
     Context, Result,
     data::{
-        Block, Chunk, Chunks, PackedRows, Source, Storage, bit, genotypes::read_checked, ones,
-        same_chromosome, store::ChunkWriter,
+        Block, Calls, Chunk, Chunks, FIRST_COLUMNS, Record, Source, Storage, fill_ones,
+        genotypes::read_checked, ones, same_chromosome, store::ChunkWriter,
     },
     error::bail,
 };
@@ -17,9 +17,12 @@ const MAX_CONTIGS_PER_CHROMOSOME: usize = 8;
 
 impl Panel {
     /// Reads all of `source` into `storage`, which is a `Vec::new()` for memory.
+    ///
+    /// If calls are unphased or missing, the panel is of no use to a model until it has been
+    /// [phased](crate::haplotype::phase_panel), as [`jobs`](crate::jobs) does by itself.
     pub fn read(source: &mut dyn Source, storage: impl Storage, context: &Context) -> Result<Self> {
         let samples = source.samples().to_vec();
-        let mut builder = Builder { samples, storage, open: None, closed: Vec::new() };
+        let mut builder = Builder { samples, storage, open: None, closed: Vec::new(), context };
         read_checked(source, context, &mut |chrom, block| builder.push(chrom, block))?;
         builder.close()?;
         let storage: Arc<dyn Storage> = Arc::new(builder.storage);
@@ -31,17 +34,23 @@ impl Panel {
                 columns: closed.columns,
             },
             haploid_samples: closed.haploid_samples,
+            phase: closed.phase,
             map: None,
         });
         Ok(Self { samples: builder.samples, contigs: contigs.collect() })
     }
 }
 
+/// A contig whose sites are being written, with two columns a sample.
 struct OpenContig {
     chrom: String,
     /// The haploid plane that every site of the contig has.
     haploid: Vec<u64>,
-    haploid_samples: Vec<usize>,
+    /// The samples with no call yet. Files write a missing call as `.` or `./.` whatever the ploidy.
+    uncalled: Vec<u64>,
+    /// Whether every sample has been called, and is diploid.
+    all_diploid: bool,
+    phase: Phase,
     last_bp: u32,
     writer: ChunkWriter,
 }
@@ -49,75 +58,68 @@ struct OpenContig {
 struct ClosedContig {
     chrom: String,
     haploid_samples: Vec<usize>,
+    phase: Phase,
     columns: usize,
     index: Vec<Chunk>,
 }
 
-struct Builder<S> {
+struct Builder<'a, S> {
     samples: Vec<String>,
     storage: S,
     open: Option<OpenContig>,
     closed: Vec<ClosedContig>,
+    context: &'a Context,
 }
 
-impl<S: Storage> Builder<S> {
+impl<S: Storage> Builder<'_, S> {
     fn push(&mut self, chrom: &str, block: &Block) -> Result<()> {
-        let mut haploid = vec![0; self.samples.len().div_ceil(32)];
-        let mut stored = None;
+        let mut calls = Record::new(self.samples.len()).calls;
         for (row, &position) in block.sites.positions_bp().iter().enumerate() {
-            self.check_calls(chrom, block, row)?;
-            let same_ploidy = self.open.as_ref().is_some_and(|open| {
-                let count = block.calls.haploid.counts()[row] as usize;
-                count == open.haploid_samples.len()
-                    && (count == 0 || {
-                        block.calls.haploid.unpack(row, &mut haploid);
-                        haploid == open.haploid
-                    })
-            });
-            if !same_ploidy || self.open.as_ref().is_some_and(|open| open.chrom != chrom) {
-                block.calls.haploid.unpack(row, &mut haploid);
-                self.start_contig(chrom, position, haploid.clone())?;
-                stored = None;
+            let [_, missing, unphased, haploid] = block.calls.planes().map(|p| p.counts()[row] > 0);
+            let goes_on = self.open.as_ref().is_some_and(|o| o.all_diploid && o.chrom == chrom);
+            if haploid || !goes_on {
+                block.calls.unpack(row, &mut calls);
+                self.follow_ploidy(chrom, position, &calls)?;
             }
-            let open = self.open.as_mut().expect("a contig was just started");
-            let stored = stored.get_or_insert_with(|| without_empty_columns(block, open));
-            open.writer.push(&mut self.storage, stored, row)?;
+            let open = self.open.as_mut().expect("a contig has been started");
+            if haploid {
+                // A lone `.` stands for both alleles if the sample proves to be diploid.
+                for (missing, haploid) in calls.missing.iter_mut().zip(&mut calls.haploid) {
+                    *missing |= (*missing & std::mem::take(haploid)) << 1;
+                }
+                let mut site = Block::new(2 * self.samples.len());
+                site.sites.push(block.sites.get(row));
+                site.calls.push(&calls);
+                open.writer.push(&mut self.storage, &site, 0)?;
+            } else {
+                open.writer.push(&mut self.storage, block, row)?;
+            }
+            if missing || unphased {
+                open.phase = Phase::Unknown;
+            }
             open.last_bp = position;
         }
         Ok(())
     }
 
-    fn check_calls(&self, chrom: &str, block: &Block, row: usize) -> Result<()> {
-        let first_sample = |plane: &PackedRows| {
-            (plane.counts()[row] > 0).then(|| {
-                let mut words = vec![0; plane.width().div_ceil(64)];
-                plane.unpack(row, &mut words);
-                &self.samples[ones(words).next().unwrap_or(0) / 2]
-            })
-        };
-        let position = block.sites.positions_bp()[row];
-        if let Some(sample) = first_sample(&block.calls.missing) {
-            bail!(
-                "the panel has a missing call at {chrom}:{position}, in sample {sample}; \
-                 phase the panel, which fills missing calls, or remove such sites"
-            );
-        }
-        if let Some(sample) = first_sample(&block.calls.unphased) {
-            bail!(
-                "the panel is unphased at {chrom}:{position}, in sample {sample}; a panel needs \
-                 whole haplotypes (0|1, without PS phase sets), so phase it first, or remove PS if each sample has only one set"
-            );
-        }
-        Ok(())
-    }
-
-    fn start_contig(&mut self, chrom: &str, position_bp: u32, haploid: Vec<u64>) -> Result<()> {
-        if let Some(open) = self.open.as_ref().filter(|open| open.chrom == chrom) {
+    /// Notes the ploidy of a site's calls, and starts a contig if that or the chromosome is new.
+    fn follow_ploidy(
+        &mut self,
+        chrom: &str,
+        position_bp: u32,
+        calls: &Calls<Vec<u64>>,
+    ) -> Result<()> {
+        let Calls { missing, haploid, .. } = calls;
+        let called =
+            |word: usize| !(missing[word] & (missing[word] >> 1 | haploid[word])) & FIRST_COLUMNS;
+        let open = self.open.as_ref().filter(|open| open.chrom == chrom);
+        let changed = open.and_then(|open| {
+            let changed = |w: usize| (haploid[w] ^ open.haploid[w]) & called(w) & !open.uncalled[w];
+            Some((ones((0..haploid.len()).map(changed)).next()? / 2, open.last_bp))
+        });
+        if let Some((sample, last_bp)) = changed {
             let earlier = self.closed.iter().filter(|c| same_chromosome(&c.chrom, chrom)).count();
-            if earlier + 2 > MAX_CONTIGS_PER_CHROMOSOME || open.last_bp == position_bp {
-                let changed =
-                    |sample: &usize| bit(&haploid, 2 * sample) != bit(&open.haploid, 2 * sample);
-                let sample = (0..self.samples.len()).find(changed).unwrap_or(0);
+            if earlier + 2 > MAX_CONTIGS_PER_CHROMOSOME || last_bp == position_bp {
                 bail!(
                     "the panel's ploidy keeps changing: sample {} changes at {chrom}:{position_bp}; \
                      make it constant within each region, for example with bcftools +fixploidy",
@@ -125,33 +127,53 @@ impl<S: Storage> Builder<S> {
                 );
             }
         }
-        self.close()?;
-        let haploid_samples: Vec<_> = ones(haploid.iter().copied()).map(|c| c / 2).collect();
-        let writer = ChunkWriter::new(2 * self.samples.len() - haploid_samples.len());
-        let chrom = chrom.to_owned();
-        self.open = Some(OpenContig { chrom, haploid, haploid_samples, last_bp: 0, writer });
+        if open.is_none() || changed.is_some() {
+            self.close()?;
+        }
+        let columns = 2 * self.samples.len();
+        let open = self.open.get_or_insert_with(|| {
+            let mut uncalled = haploid.clone();
+            fill_ones(&mut uncalled, columns);
+            OpenContig {
+                chrom: chrom.to_owned(),
+                haploid: haploid.clone(),
+                uncalled: uncalled.into_iter().map(|word| word & FIRST_COLUMNS).collect(),
+                all_diploid: false,
+                phase: Phase::Given,
+                last_bp: 0,
+                writer: ChunkWriter::new(columns),
+            }
+        });
+        for (word, (own, uncalled)) in open.haploid.iter_mut().zip(&mut open.uncalled).enumerate() {
+            *own = *own & !called(word) | haploid[word] & called(word);
+            *uncalled &= !called(word);
+        }
+        open.all_diploid = open.haploid.iter().chain(&open.uncalled).all(|&word| word == 0);
         Ok(())
     }
 
     fn close(&mut self) -> Result<()> {
-        if let Some(OpenContig { chrom, haploid_samples, writer, .. }) = self.open.take() {
-            let (columns, index) = writer.finish(&mut self.storage)?;
-            self.closed.push(ClosedContig { chrom, haploid_samples, columns, index });
+        let Some(OpenContig { chrom, haploid, uncalled, phase, writer, .. }) = self.open.take()
+        else {
+            return Ok(());
+        };
+        self.context.warn_of(
+            &format!("panel samples with no call on {chrom}, whose alleles there are guesses"),
+            ones(uncalled).map(|column| self.samples[column / 2].as_str()),
+        );
+        let haploid_samples: Vec<_> = ones(haploid).map(|column| column / 2).collect();
+        let (mut columns, mut index) = writer.finish(&mut self.storage)?;
+        if !haploid_samples.is_empty() {
+            let slots = present_slots(columns, &haploid_samples);
+            let mut writer = ChunkWriter::new(slots.len());
+            for chunk in &index {
+                self.context.check()?;
+                let block = chunk.block(&self.storage, columns)?.select_columns(&slots);
+                writer.push_all(&mut self.storage, &block)?;
+            }
+            (columns, index) = writer.finish(&mut self.storage)?;
         }
+        self.closed.push(ClosedContig { chrom, haploid_samples, phase, columns, index });
         Ok(())
     }
-}
-
-/// Drops the second column of haploid samples.
-fn without_empty_columns<'a>(block: &'a Block, contig: &OpenContig) -> Cow<'a, Block> {
-    if contig.haploid_samples.is_empty() {
-        return Cow::Borrowed(block);
-    }
-    let slots = present_slots(block.calls.alleles.width(), &contig.haploid_samples);
-    let mut calls = Block::new(slots.len()).calls;
-    calls.alleles = block.calls.alleles.select_columns(&slots);
-    for plane in [&mut calls.missing, &mut calls.unphased, &mut calls.haploid] {
-        (0..block.sites.len()).for_each(|_| plane.push_zeros());
-    }
-    Cow::Owned(Block { sites: block.sites.clone(), calls })
 }

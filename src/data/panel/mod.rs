@@ -1,8 +1,11 @@
-//! Reference panels: phased haplotypes without missing calls.
+//! Reference panels: the haplotypes that models are fitted to.
 
 mod build;
+mod phase;
 mod rows;
 mod subset;
+
+pub use phase::Phase;
 
 use super::{BitMatrix, Block, Chunks, Curve, GeneticMap, Window, map::DEFAULT_CM_PER_BP};
 use crate::{Context, Result, Table};
@@ -20,6 +23,7 @@ pub struct Contig {
     pub chunks: Chunks,
     /// The samples that are haploid here, in order.
     pub(crate) haploid_samples: Vec<usize>,
+    pub(crate) phase: Phase,
     pub(crate) map: Option<Curve>,
 }
 
@@ -34,8 +38,13 @@ impl Contig {
         self.slots().into_iter().map(|slot| slot / 2).collect()
     }
 
+    /// The number of haplotypes that a sample has here.
+    pub fn ploidy(&self, sample: usize) -> usize {
+        2 - usize::from(self.haploid_samples.binary_search(&sample).is_ok())
+    }
+
     /// The column that each haplotype would have with two columns a sample.
-    fn slots(&self) -> Vec<usize> {
+    pub(crate) fn slots(&self) -> Vec<usize> {
         present_slots(self.haplotypes() + self.haploid_samples.len(), &self.haploid_samples)
     }
 
@@ -60,6 +69,7 @@ impl Contig {
 
     /// Unpacks a block of this contig, whose sites have the numbers `rows`.
     pub fn window_of(&self, block: &Block, rows: Vec<usize>) -> Result<Window> {
+        self.require_haplotypes()?;
         let mut alleles = BitMatrix::zeros(rows.len(), self.haplotypes())?;
         (0..rows.len()).for_each(|row| block.calls.alleles.unpack(row, alleles.row_mut(row)));
         let positions = block.sites.positions_bp().iter();
@@ -75,7 +85,7 @@ fn present_slots(slots: usize, haploid_samples: &[usize]) -> Vec<usize> {
     (0..slots).filter(present).collect()
 }
 
-/// Phased haplotypes of one or more chromosomes, with their genetic map if they have one.
+/// Haplotypes of one or more chromosomes, with their genetic map if they have one.
 #[derive(Clone)]
 pub struct Panel {
     pub(crate) samples: Vec<String>,

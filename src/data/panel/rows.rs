@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::Contig;
+use super::{Contig, Phase};
 use crate::{
     Context, Result,
     data::{Block, Chunks, Curve, Site, store::ChunkWriter},
@@ -58,7 +58,7 @@ impl Contig {
                 alleles.push(row);
                 rest.into_iter().for_each(|plane| plane.push_zeros());
             }
-            (0..positions.len()).try_for_each(|row| writer.push(&mut storage, &block, row))?;
+            writer.push_all(&mut storage, &block)?;
         }
         let (columns, index) = writer.finish(&mut storage)?;
         let samples = owners.chunk_by(|a, b| a == b);
@@ -66,6 +66,7 @@ impl Contig {
             chrom: chrom.to_owned(),
             chunks: Chunks { storage: Arc::new(storage), index, columns },
             haploid_samples: samples.filter(|own| own.len() == 1).map(|own| own[0]).collect(),
+            phase: Phase::Given,
             map,
         })
     }

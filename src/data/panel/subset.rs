@@ -2,32 +2,42 @@
 
 use rand::seq::SliceRandom;
 
-use super::{Contig, Panel};
+use super::{Contig, Panel, Phase};
 use crate::{
     Context, Result,
-    data::{Block, BlockSink, Source, ones, set_bit},
+    data::{BlockSink, Source},
     error::bail,
     params::require_within,
 };
 
 impl Panel {
-    /// These samples, as a source to read a smaller panel or genotypes from.
+    /// These samples as they were typed, as a source to read a smaller panel or genotypes from.
     pub fn samples_source(&self, samples: &[usize]) -> impl Source {
+        self.source(samples, true)
+    }
+
+    fn source(&self, samples: &[usize], as_typed: bool) -> Subset<'_> {
         let names = samples.iter().map(|&sample| self.samples[sample].clone()).collect();
         let slots = samples.iter().flat_map(|sample| [2 * sample, 2 * sample + 1]).collect();
-        Subset { panel: self, names, slots }
+        Subset { panel: self, names, slots, as_typed }
     }
 
     /// A panel of only these samples, with the same contigs and map.
+    ///
+    /// Inferred phase is kept, though it has seen the other samples. To hold those out, use
+    /// [`phase_apart`](crate::haplotype::phase_apart).
     pub fn subset(&self, samples: &[usize], context: &Context) -> Result<Self> {
         let mut contigs = Vec::new();
         // One at a time, or parts of X would merge when no haploid sample is chosen.
         for contig in &self.contigs {
             let alone = Self { samples: self.samples.clone(), contigs: vec![contig.clone()] };
-            let part = Self::read(&mut alone.samples_source(samples), Vec::new(), context)?;
-            contigs.extend(
-                part.contigs.into_iter().map(|part| Contig { map: contig.map.clone(), ..part }),
-            );
+            let quiet = context.without_warnings();
+            let part = Self::read(&mut alone.source(samples, false), Vec::new(), &quiet)?;
+            contigs.extend(part.contigs.into_iter().map(|part| Contig {
+                map: contig.map.clone(),
+                phase: if part.phase == Phase::Given { part.phase } else { contig.phase },
+                ..part
+            }));
         }
         Ok(Self {
             samples: samples.iter().map(|&sample| self.samples[sample].clone()).collect(),
@@ -79,6 +89,7 @@ struct Subset<'a> {
     panel: &'a Panel,
     names: Vec<String>,
     slots: Vec<usize>,
+    as_typed: bool,
 }
 
 impl Source for Subset<'_> {
@@ -90,35 +101,11 @@ impl Source for Subset<'_> {
         for contig in &self.panel.contigs {
             for batch in contig.chunks.index().chunks(16) {
                 let blocks = context.map_each(batch, |chunk| {
-                    let block = with_two_columns_a_sample(contig, contig.chunks.block(chunk)?);
-                    Ok(block.select_columns(&self.slots))
+                    Ok(contig.wide_block(chunk, self.as_typed)?.select_columns(&self.slots))
                 })?;
                 blocks.iter().try_for_each(|block| sink(&contig.chrom, block))?;
             }
         }
         Ok(())
     }
-}
-
-/// Gives haploid samples back their empty second column.
-fn with_two_columns_a_sample(contig: &Contig, block: Block) -> Block {
-    if contig.haploid_samples.is_empty() {
-        return block;
-    }
-    let slots = contig.slots();
-    let width = slots.len() + contig.haploid_samples.len();
-    let mut haploid = vec![0; width.div_ceil(64)];
-    contig.haploid_samples.iter().for_each(|sample| set_bit(&mut haploid, 2 * sample, true));
-    let (mut narrow, mut wide) = (vec![0; slots.len().div_ceil(64)], haploid.clone());
-    let mut calls = Block::new(width).calls;
-    for row in 0..block.sites.len() {
-        block.calls.alleles.unpack(row, &mut narrow);
-        wide.fill(0);
-        ones(narrow.iter().copied()).for_each(|column| set_bit(&mut wide, slots[column], true));
-        calls.alleles.push(&wide);
-        calls.missing.push_zeros();
-        calls.unphased.push_zeros();
-        calls.haploid.push(&haploid);
-    }
-    Block { sites: block.sites, calls }
 }

@@ -12,7 +12,7 @@ use super::{
     kernel::Strongest,
     merge::States,
     phase::{self, Phaser, Phasing, Sample},
-    refine::{self, Refiner},
+    refine::{self, Draw, Refiner},
     select::{self, BLOCK},
     templates::Templates,
     track::{self, Track},
@@ -116,12 +116,7 @@ struct Scratch {
 
 impl CopyingWindow<'_> {
     fn sample(&self, sample: usize) -> Sample<'_> {
-        let columns = [2 * sample, 2 * sample + 1];
-        Sample {
-            alleles: columns.map(|column| self.alleles.row(column)),
-            missing: columns.map(|column| self.missing.row(column)),
-            unphased: self.unphased.row(2 * sample),
-        }
+        Sample::of([&self.alleles, &self.missing, &self.unphased], sample)
     }
 
     /// The core, and this many sites on each side.
@@ -181,10 +176,11 @@ impl CopyingWindow<'_> {
                     states: &states,
                     sample,
                     sites: self.around_core(REFINED_FLANK),
+                    draw: Draw::FromPosterior,
                 };
                 for phasing in &mut drawn {
                     (0..options.sweeps).for_each(|_| {
-                        refiner.sweep(phasing, random, &mut scratch.refine, |_, _, _, _| ())
+                        refiner.sweep(phasing, random, &mut scratch.refine, |_, _, _, _| ());
                     });
                 }
                 Ok((sample.consensus(&drawn), drawn))
@@ -247,6 +243,7 @@ impl CopyingWindow<'_> {
             states: &states,
             sample,
             sites: self.around_core(REFINED_FLANK),
+            draw: Draw::FromPosterior,
         };
         let random = &mut context.random("impute", self.window.panel.rows[0] as u64);
         let Scratch { refine, strongest, averagers, .. } = scratch;

@@ -5,6 +5,7 @@
 //! proportional to distance, and `ls-het` fits a factor for each interval between sites.
 
 mod calibrate;
+pub(super) mod cohort;
 mod dosage;
 mod fit;
 mod impute;

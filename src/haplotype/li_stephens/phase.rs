@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     kernel::{self, Group, values_mut},
+    merge::States,
     pairs::{PairState, PairStep, pair_emission},
     select::{self, BLOCK, Ranking, block_of},
     templates::{Haplotype, Templates},
@@ -16,7 +17,7 @@ use super::{
 };
 use crate::{
     Random,
-    data::{bit, ones, set_bit},
+    data::{BitMatrix, bit, ones, set_bit},
 };
 
 /// How fast an unphased call's say in the orientation of a phasing fades, from one to the next.
@@ -33,7 +34,22 @@ pub struct Sample<'a> {
 /// The calls whose two alleles change places.
 pub type Phasing = Vec<u64>;
 
-impl Sample<'_> {
+impl<'a> Sample<'a> {
+    /// One sample of the planes of alleles, missing and unphased calls, which have one row a column.
+    pub fn of([alleles, missing, unphased]: [&'a BitMatrix; 3], sample: usize) -> Self {
+        let columns = [2 * sample, 2 * sample + 1];
+        Self {
+            alleles: columns.map(|column| alleles.row(column)),
+            missing: columns.map(|column| missing.row(column)),
+            unphased: unphased.row(2 * sample),
+        }
+    }
+
+    /// Whether the order of any call's two alleles is known and matters.
+    pub fn has_given_phase(&self) -> bool {
+        self.differing().zip(self.unphased).any(|(differing, unphased)| differing & !unphased != 0)
+    }
+
     /// One of the two haplotypes under a phasing.
     pub fn haplotype(&self, phasing: &Phasing, side: usize) -> Haplotype {
         let mix = |rows: [&[u64]; 2]| {
@@ -71,12 +87,12 @@ impl Sample<'_> {
     }
 
     /// Starts to follow how `phasing` lies against `consensus` while it is drawn again.
-    pub fn agreement<'a>(
+    pub fn agreement<'b>(
         &self,
         phasing: &Phasing,
-        consensus: &'a Phasing,
+        consensus: &'b Phasing,
         sites: usize,
-    ) -> Agreement<'a> {
+    ) -> Agreement<'b> {
         let mut agreement = Agreement {
             differing: self.differing().collect(),
             consensus,
@@ -168,7 +184,17 @@ impl Phaser<'_> {
                 selecting,
             ))
         };
-        self.draw_with(sample, &self.fill_slots(templates), count, random, scratch)
+        let (blocks, slots) = (self.fill_slots(templates), self.slots.min(merged.len()));
+        let groups = slots.div_ceil(64);
+        let seating = |site: usize| {
+            let block = &blocks[site / BLOCK];
+            Seating {
+                weights: &block.weights,
+                retained: site.is_multiple_of(BLOCK).then_some(&block.retained),
+                alleles: &block.alleles[site % BLOCK * groups..][..groups],
+            }
+        };
+        draw_paths(self.track, sample, slots, seating, count, random, scratch)
     }
 
     /// The templates of each block: the best of its own ranking and of its neighbours', in turns.
@@ -237,80 +263,96 @@ impl Phaser<'_> {
         };
         blocks.into_iter().enumerate().map(fill).collect()
     }
+}
 
-    /// Filters forwards, keeping a state for each block, then draws backwards a block at a time.
-    fn draw_with(
-        &self,
-        sample: Sample,
-        blocks: &[Slots],
-        count: usize,
-        random: &mut Random,
-        scratch: &mut Scratch,
-    ) -> Vec<Phasing> {
-        let (sites, slots) = (self.track.sites(), self.slots.min(self.templates.merged.len()));
-        let groups = slots.div_ceil(64);
-        let all_retained = vec![Group([[1.0; 16]; 4]); groups];
-        let symmetric = sample
-            .differing()
-            .zip(sample.unphased)
-            .all(|(differing, unphased)| differing & !unphased == 0);
-        let step = |site: usize| {
-            let block = &blocks[site / BLOCK];
-            PairStep {
-                switch: self.track.switches[site],
-                weights: &block.weights,
-                retained: if site.is_multiple_of(BLOCK) { &block.retained } else { &all_retained },
-                alleles: &block.alleles[site % BLOCK * groups..][..groups],
-                emission: pair_emission(
-                    sample.call(site),
-                    bit(sample.unphased, site),
-                    self.track.mismatch,
-                ),
-            }
-        };
-        let sites_of = |block: usize| BLOCK * block..sites.min(BLOCK * block + BLOCK);
-        let Scratch { checkpoints, states } = scratch;
-        checkpoints.resize_with(blocks.len(), PairState::default);
-        states.resize_with(BLOCK + 1, PairState::default);
+/// The templates in the slots at one site.
+struct Seating<'a> {
+    weights: &'a [Group],
+    /// Which slots hold what they held at the site before, unless all do.
+    retained: Option<&'a [Group]>,
+    alleles: &'a [u64],
+}
 
-        states[0] = PairState::start(slots);
-        for (block, checkpoint) in checkpoints.iter_mut().enumerate() {
-            checkpoint.clone_from(&states[0]);
-            for site in sites_of(block).filter(|_| block + 1 < blocks.len()) {
-                let (from, to) = states.split_at_mut(1);
-                to[0].advance(self.track.simd, &from[0], &step(site), symmetric);
-                states.swap(0, 1);
-            }
+/// Draws one phasing from the diploid model over all of `states`.
+pub fn draw_among(
+    track: &Track,
+    states: &States,
+    sample: Sample,
+    random: &mut Random,
+    scratch: &mut Scratch,
+) -> Phasing {
+    let seating = |site: usize| Seating {
+        weights: states.weights.message().0,
+        retained: None,
+        alleles: states.alleles.row(site),
+    };
+    draw_paths(track, sample, states.alleles.columns(), seating, 1, random, scratch).swap_remove(0)
+}
+
+/// Filters forwards, keeping a state for each block, then draws backwards a block at a time.
+fn draw_paths<'a>(
+    track: &Track,
+    sample: Sample,
+    slots: usize,
+    seating: impl Fn(usize) -> Seating<'a>,
+    count: usize,
+    random: &mut Random,
+    scratch: &mut Scratch,
+) -> Vec<Phasing> {
+    let (sites, symmetric) = (track.sites(), !sample.has_given_phase());
+    let (blocks, all_retained) =
+        (sites.div_ceil(BLOCK), vec![Group([[1.0; 16]; 4]); slots.div_ceil(64)]);
+    let step = |site: usize| {
+        let Seating { weights, retained, alleles } = seating(site);
+        PairStep {
+            switch: track.switches[site],
+            weights,
+            retained: retained.unwrap_or(&all_retained),
+            alleles,
+            emission: pair_emission(sample.call(site), bit(sample.unphased, site), track.mismatch),
         }
+    };
+    let sites_of = |block: usize| BLOCK * block..sites.min(BLOCK * block + BLOCK);
+    let Scratch { checkpoints, states } = scratch;
+    checkpoints.resize_with(blocks, PairState::default);
+    states.resize_with(BLOCK + 1, PairState::default);
 
-        let mut phasings = vec![vec![0; sample.unphased.len()]; count];
-        let mut pairs = Vec::new();
-        for (block, checkpoint) in checkpoints.iter_mut().enumerate().rev() {
-            std::mem::swap(&mut states[0], checkpoint);
-            for (index, site) in sites_of(block).enumerate() {
-                let (from, to) = states.split_at_mut(index + 1);
-                to[0].advance(self.track.simd, &from[index], &step(site), symmetric);
-            }
-            pairs.resize_with(count, || states[sites_of(block).len()].draw(random));
-            for (index, site) in sites_of(block).enumerate().rev() {
-                let step = step(site);
-                let [a, b] =
-                    sample.call(site).map(|allele| kernel::emission(allele, self.track.mismatch));
-                for (pair, phasing) in pairs.iter_mut().zip(&mut phasings) {
-                    if bit(sample.unphased, site) {
-                        let [j, k] = pair.map(|slot| usize::from(bit(step.alleles, slot)));
-                        set_bit(
-                            phasing,
-                            site,
-                            random.random::<f32>() * step.emission[j][k] < b[j] * a[k],
-                        );
-                    }
-                    if site > 0 {
-                        *pair = states[index].draw_before(&step, *pair, random);
-                    }
+    states[0] = PairState::start(slots);
+    for (block, checkpoint) in checkpoints.iter_mut().enumerate() {
+        checkpoint.clone_from(&states[0]);
+        for site in sites_of(block).filter(|_| block + 1 < blocks) {
+            let (from, to) = states.split_at_mut(1);
+            to[0].advance(track.simd, &from[0], &step(site), symmetric);
+            states.swap(0, 1);
+        }
+    }
+
+    let mut phasings = vec![vec![0; sample.unphased.len()]; count];
+    let mut pairs = Vec::new();
+    for (block, checkpoint) in checkpoints.iter_mut().enumerate().rev() {
+        std::mem::swap(&mut states[0], checkpoint);
+        for (index, site) in sites_of(block).enumerate() {
+            let (from, to) = states.split_at_mut(index + 1);
+            to[0].advance(track.simd, &from[index], &step(site), symmetric);
+        }
+        pairs.resize_with(count, || states[sites_of(block).len()].draw(random));
+        for (index, site) in sites_of(block).enumerate().rev() {
+            let step = step(site);
+            let [a, b] = sample.call(site).map(|allele| kernel::emission(allele, track.mismatch));
+            for (pair, phasing) in pairs.iter_mut().zip(&mut phasings) {
+                if bit(sample.unphased, site) {
+                    let [j, k] = pair.map(|slot| usize::from(bit(step.alleles, slot)));
+                    set_bit(
+                        phasing,
+                        site,
+                        random.random::<f32>() * step.emission[j][k] < b[j] * a[k],
+                    );
+                }
+                if site > 0 {
+                    *pair = states[index].draw_before(&step, *pair, random);
                 }
             }
         }
-        phasings
     }
+    phasings
 }

@@ -35,25 +35,38 @@ impl Scratch {
     }
 }
 
+/// How a sweep chooses at an unphased call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Draw {
+    FromPosterior,
+    /// From the square of the posterior, for haplotypes that others will copy.
+    Sharpened,
+    /// It keeps the phasing, and only visits the gaps.
+    Nothing,
+}
+
 pub struct Refiner<'a> {
     pub track: &'a Track,
     pub states: &'a States,
     pub sample: Sample<'a>,
     /// The sites whose phase may change.
     pub sites: Range<usize>,
+    pub draw: Draw,
 }
 
 impl Refiner<'_> {
     /// Draws a new phasing, and hands `visit` the gaps around its sites for each haplotype. With them
     /// goes the phasing as far as it is drawn, and whether the rest of it is yet to be exchanged.
+    ///
+    /// Returns the probability that each call it came to had of being exchanged.
     pub fn sweep(
         &self,
         phasing: &mut Phasing,
         random: &mut Random,
         scratch: &mut Scratch,
         mut visit: impl FnMut(usize, [Gap; 2], &Phasing, bool),
-    ) {
-        let Self { track, states: States { weights, alleles, .. }, sample, sites } = self;
+    ) -> Vec<f32> {
+        let Self { track, states: States { weights, alleles, .. }, sample, sites, draw } = self;
         self.run_backwards(phasing, scratch);
         // An exchange would undo a given phase further on.
         let last_given = ones(
@@ -65,7 +78,7 @@ impl Refiner<'_> {
         .last();
         let mut forward = [(); 2].map(|()| (weights.message().0.to_vec(), 1.0));
         let mut spare = weights.message().0.to_vec();
-        let mut crossed = false;
+        let (mut crossed, mut chances) = (false, Vec::new());
         for site in 0..=sites.end {
             let gaps = |right: usize, crossed: bool| {
                 [0, 1].map(|side| {
@@ -82,7 +95,7 @@ impl Refiner<'_> {
             if site == sites.end {
                 break;
             }
-            if site >= sites.start && bit(sample.unphased, site) {
+            if *draw != Draw::Nothing && site >= sites.start && bit(sample.unphased, site) {
                 let straight = self.orders(site, gaps(site + 1, crossed));
                 let may_cross = last_given.is_none_or(|last| last < site);
                 let ways = [
@@ -90,11 +103,15 @@ impl Refiner<'_> {
                     if may_cross { self.orders(site, gaps(site + 1, !crossed)) } else { [0.0; 2] },
                 ];
                 let total: f64 = ways.as_flattened().iter().sum();
-                let way = draw_index(
-                    ways.as_flattened().iter().map(|way| (way / total) as f32),
-                    1.0,
-                    random.random(),
-                );
+                let share = |way: usize| (ways[way / 2][way % 2] / total) as f32;
+                let shares = [share(0), share(1), share(2), share(3)];
+                chances.push(shares[1] + shares[3]);
+                let way = if *draw == Draw::Sharpened {
+                    let squares = shares.iter().map(|share| share * share);
+                    draw_index(squares.clone(), squares.sum(), random.random())
+                } else {
+                    draw_index(shares.into_iter(), 1.0, random.random())
+                };
                 crossed ^= way >= 2;
                 set_bit(phasing, site, way % 2 == 1);
             }
@@ -118,6 +135,7 @@ impl Refiner<'_> {
             let exchanged = bit(phasing, site);
             set_bit(phasing, site, !exchanged);
         }
+        chances
     }
 
     fn emissions(&self, site: usize, exchanged: bool) -> [[f32; 2]; 2] {

@@ -33,8 +33,13 @@ pub struct Track {
 
 impl Track {
     pub fn new(simd: Level, model: &LiStephens, positions_cm: impl Iterator<Item = f64>) -> Self {
-        let places: Vec<_> = positions_cm.map(|position| model.rho.at(position)).collect();
-        Self { simd, switches: kernel::switches(&places), places, mismatch: model.mismatch as f32 }
+        let places = positions_cm.map(|position| model.rho.at(position)).collect();
+        Self::along(simd, places, model.mismatch as f32)
+    }
+
+    /// A track of sites at these `places`, in expected switches.
+    pub fn along(simd: Level, places: Vec<f64>, mismatch: f32) -> Self {
+        Self { simd, switches: kernel::switches(&places), places, mismatch }
     }
 
     pub fn sites(&self) -> usize {

@@ -154,7 +154,7 @@ pub fn evaluate(
         };
         for (held_out, kept) in splits? {
             let truth = Genotypes::read(&mut panel.samples_source(&held_out), Vec::new(), context)?;
-            run(&model.for_panel(panel.subset(&kept, context)?, context.seed()), &truth)?;
+            run(&model.for_samples(&kept, context)?, &truth)?;
         }
     }
     // A method that ran out of tags has the same point at each later budget.

@@ -55,6 +55,25 @@ static void reads_every_layout(const hpw_model *model) {
                   (hpw_matrix){counts, HPW_FLOAT, 2, 2, 0, 0});
 }
 
+static void phases_a_panel_of_counts(void) {
+    const int8_t counts[SITES][6] = {
+        {0, 2, 1, 0, 2, 1}, {0, 2, 1, 0, -1, 1}, {2, 0, 1, 2, 0, 1}, {0, 2, 1, 0, 2, 1}};
+    const hpw_matrix matrix = {counts, HPW_INT8, SITES, 6, 0, 0};
+    const hpw_genotypes unphased = {sizeof unphased, &sites, NULL, NULL, &matrix};
+    hpw_model *model;
+    hpw_result *result;
+    OK(hpw_model_fit(ITEMS({"panel", HPW_GENOTYPES, &unphased}), NULL, NULL, &model, &error));
+    OK(hpw_model_describe(model, ITEMS({"haplotypes", HPW_MEMORY, NULL}), NULL, NULL, &result, &error));
+    const hpw_matrix *found = hpw_result_matrix(result, "haplotype_dosages");
+    HOLDS(found->rows == SITES && found->columns == 12);
+    for (size_t column = 0; column < 12; column++) {
+        float first = CELL(float, found, 0, column);
+        HOLDS(CELL(float, found, 1, column) == first && CELL(float, found, 2, column) == 1 - first);
+    }
+    hpw_result_free(result);
+    hpw_model_free(model);
+}
+
 static void refuses_genotypes(hpw_genotypes genotypes, hpw_status status, const char *words) {
     hpw_model *model = (hpw_model *)&genotypes;
     FAILS(hpw_model_fit(ITEMS({"panel", HPW_GENOTYPES, &genotypes}), NULL, NULL, &model, &error),
@@ -216,6 +235,7 @@ int main(void) {
     HOLDS(hpw_abi_version() == HPW_ABI_VERSION && strchr(hpw_version(), '.'));
     hpw_model *model = small_model();
     reads_every_layout(model);
+    phases_a_panel_of_counts();
     refuses_null_pointers(model);
     refuses_wrong_arguments(model);
     takes_smaller_and_larger_structs();
