@@ -583,9 +583,10 @@ hpw_status hpw_sample(const struct hpw_model *model,
 
 /**
  * Opens a saved model, or takes a panel whose model is fitted when a job first needs it, with this call's
- * seed. `params` may name the "model" and set its parameters.
+ * seed. `params` may name the "model" and set its parameters. A panel with unphased or missing calls is
+ * phased now, with a warning that says so.
  *
- * In: "panel", which is a PATH of haplotypes or of a saved model, GENOTYPES, or the BYTES of a saved model;
+ * In: "panel", which is a PATH of genotypes or of a saved model, GENOTYPES, or the BYTES of a saved model;
  * and optionally "map", a PATH or a TABLE of pos, cm and, unless there is one chromosome, chrom.
  *
  * A model in a file is fitted again if the map or `params` differ from its own. It is read as it is used,
@@ -631,7 +632,8 @@ hpw_status hpw_model_save(const struct hpw_model *model,
  *
  * Out: the tables "summary" (model, plugin, params, samples), "samples" (sample) and "contigs" (chrom,
  * start, end, sites, haplotypes, has_map). On request, "sites" (chrom, pos, id, ref, alt), and "rates" of
- * recombination in a copying model (chrom, start, end, switches, rho_per_kb).
+ * recombination in a copying model (chrom, start, end, switches, rho_per_kb). Also on request, the panel's
+ * "haplotypes", phased and filled, in any form that the "output" of `hpw_predict` has.
  *
  * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */

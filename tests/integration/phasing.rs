@@ -132,7 +132,7 @@ fn real_genotypes_are_phased_and_filled_and_given_phase_is_kept() {
 #[test]
 fn haploid_samples_stay_haploid_however_their_missing_calls_are_written() {
     let truth = real_haplotypes();
-    let haploid = |site: usize, sample: usize| site >= 300 && sample % 2 == 0;
+    let haploid = |site: usize, sample: usize| site >= 300 && sample.is_multiple_of(2);
     let typed = truth.with_calls(|site, sample, call| match (site + sample) % 50 {
         0 => [".", "./."][site % 4 / 2].into(),
         _ if haploid(site, sample) => call[..1].into(),
