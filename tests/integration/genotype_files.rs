@@ -185,7 +185,12 @@ fn unphased_formats_give_the_same_targets() {
     let expected = predict("targets.vcf");
     for name in names {
         assert!(predict(name) == expected, "{name}");
-        folder.fails(&format!("fit --panel {name} -o out.hwm"), 1, &["panel", "phase"]);
+        assert!(
+            folder
+                .run_with_notes(&format!("fit --panel {name} -o out.hwm"))
+                .1
+                .contains("were phased")
+        );
     }
 }
 

@@ -44,7 +44,8 @@ pub fn guess(
         let missing = || ones(calls.missing.row(site).iter().copied());
         let whole = |first: &usize| !calls.missing.get(site, first + 1);
         open.extend(ones(calls.unphased.row(site).iter().copied()).filter(whole));
-        let is_present = |column: &usize| column.is_multiple_of(2) || !calls.haploid.get(site, column - 1);
+        let is_present =
+            |column: &usize| column.is_multiple_of(2) || !calls.haploid.get(site, column - 1);
         for column in
             open.iter().flat_map(|&first| [first, first + 1]).chain(missing().filter(is_present))
         {
