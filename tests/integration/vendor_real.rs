@@ -78,6 +78,7 @@ fn the_gtc_gives_the_vendors_intensities_and_alleles_with_either_manifest() {
             called += usize::from(!ours.contains('.') && !theirs.contains('.'));
             agreeing += usize::from(!ours.contains('.') && ours == theirs);
         }
+        println!("{agreeing} of {called} calls agree");
         // One array alone, with no saved clusters, is the hardest case for a caller.
         assert!(called > 900 && agreeing as f64 > 0.97 * called as f64, "{agreeing} of {called}");
     }

@@ -143,7 +143,7 @@ fn polar_logarithmic_and_four_base_signals_are_converted() {
             + &polar.collect::<String>().replace('.', ","),
     );
     assert!(close("polar.txt"));
-    folder.write("log.txt", "probeset_id\ts.cel\nm-A\t10\nm-B\t8\n");
+    folder.write("log.txt", "s.cel\tprobeset_id\n10\tm-A\n8\tm-B\n");
     let (found, notes) = saved(&folder, "log.txt");
     assert!(found[&("m".into(), "s".into())] == [1024.0, 256.0] && notes.contains("logarithms"));
 
@@ -176,6 +176,7 @@ fn each_wrong_report_is_named_with_its_cause() {
             "SNP Name\tSample ID\tAllele1 - Top\tAllele2 - Top\nm\ts\tA\tG\n",
             &["no intensities", "predict"],
         ),
+        ("SNP Name\tX\tY\nm\t1\t0\n", &["lacks the column", "Sample ID"]),
         ("\ts1\ts2\nm\tAB\tBB\n", &["no intensities"]),
         ("SNP Name\tSample ID\tGType\tX\tY\nm\ts\tAAAB\t1\t0\n", &["line 11", "polyploid"]),
         ("SNP Name\tSample ID\tX\tY\tR\nm\ts\t1\t0\t1\nn\ts\t1\t0.", &["line 12", "truncated"]),
@@ -187,6 +188,8 @@ fn each_wrong_report_is_named_with_its_cause() {
             &[words, &["report.txt"]].concat(),
         );
     }
+    folder.write("report.txt", format!("{HEADER}SNP Name\tSample ID\tX\tY\nm\ts\t1\t0\n"));
+    assert!(saved(&folder, "report.txt").1.contains("may be cut short: 1 (report.txt)"));
 }
 
 #[test]

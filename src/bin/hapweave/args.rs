@@ -224,7 +224,7 @@ pub enum Command {
 
     /// Call genotypes from array intensities
     #[command(
-        after_help = "Example:\n  hapweave call --intensities intensities.tsv.gz --markers markers.tsv -o calls.vcf.gz"
+        after_help = "Examples:\n  hapweave call --intensities intensities.tsv.gz --markers markers.tsv -o calls.vcf.gz\n  hapweave call --intensities gtc/ --manifest array.bpm --samples sheet.csv --reference genome.fa -o calls.bcf"
     )]
     Call(crate::call::CallArgs),
 

@@ -41,7 +41,7 @@ pub struct Reading<'a> {
     options: &'a ReadOptions,
     /// The errors of the files that are skipped.
     unreadable: Vec<Error>,
-    /// The arrays of which each note holds.
+    /// The arrays or files of which each note holds.
     notes: BTreeMap<&'static str, Vec<String>>,
     context: &'a Context,
 }
@@ -98,7 +98,7 @@ impl<'a> Reading<'a> {
         self.context.warn_of(what, skipped.iter().map(String::as_str));
         self.unreadable.iter().for_each(|error| self.context.warn(format!("skipped {error}")));
         for (note, arrays) in &self.notes {
-            self.context.warn_of(&format!("arrays {note}"), arrays.iter().map(String::as_str));
+            self.context.warn_of(note, arrays.iter().map(String::as_str));
         }
         let (assay, values) = self.cells.finish(content.channels(), self.context)?;
         Ok((assay, values, content))
@@ -141,7 +141,7 @@ impl<'a> Reading<'a> {
             .collect();
         units.retain(|unit| match unit {
             Unit::Idat(array, _) if called.contains(array) => {
-                let note = "whose GTC file is read in place of their IDAT files";
+                let note = "arrays whose GTC file is read in place of their IDAT files";
                 self.notes.entry(note).or_default().push(array.clone());
                 false
             }
@@ -172,11 +172,19 @@ impl<'a> Reading<'a> {
         };
         let content = report.content();
         self.require(content)?;
-        if report.is_logarithmic() {
-            let note = "in files whose first signals are all from 3 to 17, which are read as logarithms to base 2";
+        let notes = [
+            (
+                report.is_logarithmic(),
+                "files whose first signals are all from 3 to 17, which are read as logarithms to base 2",
+            ),
+            (
+                !report.read(&mut self.cells, self.context)?,
+                "reports with fewer values than their header's Num SNPs times Num Samples, which may be cut short",
+            ),
+        ];
+        for (_, note) in notes.into_iter().filter(|note| note.0) {
             self.notes.entry(note).or_default().push(file.path.display().to_string());
         }
-        report.read(&mut self.cells, self.context)?;
         self.content = Some(content);
         Ok(None)
     }
@@ -237,7 +245,7 @@ impl<'a> Reading<'a> {
         let sample =
             self.cells.samples.number(own.as_deref().unwrap_or(array), 0, || Ok(details))?;
         let renamed = is_replicate
-            .then_some("of a sample that has an earlier one, which go by their own names");
+            .then_some("arrays of a sample that has an earlier one, which go by their own names");
         for note in notes.into_iter().chain(renamed) {
             self.notes.entry(note).or_default().push(array.to_owned());
         }

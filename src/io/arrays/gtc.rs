@@ -119,9 +119,9 @@ pub fn read(path: &Path, manifest: &Manifest, raw: bool) -> Result<Scanned> {
     let notes = [
         (
             undecided,
-            "whose raw intensities are used, because only a BPM manifest says which of several transforms is each marker's",
+            "arrays whose raw intensities are used, because only a BPM manifest says which of several transforms is each marker's",
         ),
-        (unscaled > 0, "with a transform of zero scale, whose markers get no calls"),
+        (unscaled > 0, "arrays with a transform of zero scale, whose markers get no calls"),
     ];
     let notes = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
     Ok(Scanned { name: text(SAMPLE_NAME)?, plate: text(PLATE)?, signals, notes })

@@ -113,10 +113,10 @@ pub fn read([red, green]: &[PathBuf; 2], manifest: &Manifest) -> Result<Scanned>
         );
     }
     let notes = [
-        (absent > 0, "that lack the beads of some markers, which are missing"),
+        (absent > 0, "arrays that lack the beads of some markers, which are missing"),
         (
             colourless,
-            "with two-bead markers that are missing, because the CSV manifest has no sequences to give their colour",
+            "arrays with two-bead markers that are missing, because the CSV manifest has no sequences to give their colour",
         ),
     ];
     let notes = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();

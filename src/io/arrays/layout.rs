@@ -135,7 +135,9 @@ impl Layout {
                 None => Ok(Header::Lacking),
             };
         }
-        let is_apt = column_key(line.fields[0]) == "probesetid" && line.chrom_column().is_none();
+        let probe_set =
+            line.column_named(&["probesetid"]).filter(|_| line.chrom_column().is_none());
+        let (is_apt, first) = (probe_set.is_some(), probe_set.unwrap_or(0));
         if line.fields.len() > 1 && (is_apt || (follows_data && line.fields[0].is_empty())) {
             let (form, content) = match wanted {
                 Wanted::Intensities { .. } if is_apt => (Form::Linear, Content::TwoChannels),
@@ -145,10 +147,15 @@ impl Layout {
                 }
                 Wanted::Genotypes { .. } => (Form::Letters, Content::Genotypes(Coding::Unnamed)),
             };
-            let samples = line.fields.iter().enumerate().skip(1).map(|(column, name)| {
-                (without_cel(name).to_owned(), Values { columns: vec![column], form, call: None })
-            });
-            return layout(0, Samples::Across(samples.collect()), content, is_apt);
+            let samples = line.fields.iter().enumerate().filter(|own| own.0 != first).map(
+                |(column, name)| {
+                    (
+                        without_cel(name).to_owned(),
+                        Values { columns: vec![column], form, call: None },
+                    )
+                },
+            );
+            return layout(first, Samples::Across(samples.collect()), content, is_apt);
         }
         let Some(marker) = named.or(marker) else { return Ok(Header::None) };
         let groups = groups(line)?;

@@ -73,6 +73,8 @@ struct Parser {
     header_line: u64,
     /// Whether a vendor's program wrote it, which ends every row in full.
     is_export: bool,
+    /// The genotypes that the header of a Final Report in one file promises, or 0.
+    promised: u64,
 }
 
 /// Opens a file, and looks for its header.
@@ -110,11 +112,16 @@ pub fn open(path: &Path, wanted: Wanted) -> Result<Opened> {
         drop(text);
         return Ok(Opened::Report(Box::new(Report { reader, head, parser, is_logarithmic })));
     }
-    if matches!(outcome, Opened::Unknown) && HEADER_KEYS[1..3].iter().any(|key| text.contains(key))
-    {
-        bail!("this Final Report has no data rows, nor the names of its columns; export it again");
+    match outcome {
+        _ if !HEADER_KEYS[1..3].iter().any(|key| text.contains(key)) => Ok(outcome),
+        Opened::Unknown => bail!(
+            "this Final Report has no data rows, nor the names of its columns; export it again"
+        ),
+        Opened::OtherTable => bail!(
+            "this Final Report lacks the column SNP Name or Sample ID; export it again with both"
+        ),
+        _ => Ok(outcome),
     }
-    Ok(outcome)
 }
 
 /// APT writes several files with the same header, so their first rows must tell them apart.
@@ -135,6 +142,7 @@ impl Parser {
         outcome: &mut Opened,
     ) -> Result<Option<Self>> {
         let (mut found, mut has_sections, mut follows_data, mut titles) = (None, false, false, 0);
+        let (mut counts, mut is_split) = ([0_u64; 2], false);
         text::split_lines(text, separator, &mut 0, &mut |line| {
             if found.is_some() || titles > TITLE_LINES || text::is_comment(line.fields[0]) {
                 return Ok(());
@@ -144,7 +152,9 @@ impl Parser {
                 Header::Of(layout) => {
                     let header = line.fields.iter().map(|&name| name.to_owned()).collect();
                     let is_export = has_sections || matches!(layout.samples, Samples::Across(_));
+                    let promised = if is_split { 0 } else { counts[0].saturating_mul(counts[1]) };
                     found = Some(Self {
+                        promised,
                         layout,
                         separator,
                         header,
@@ -166,6 +176,11 @@ impl Parser {
                 }
                 _ => {}
             }
+            match &*text::column_key(line.fields[0]) {
+                "numsnps" => counts[0] = line.text(1).parse().unwrap_or(0),
+                "numsamples" => counts[1] = line.text(1).parse().unwrap_or(0),
+                key => is_split |= key == "file",
+            }
             follows_data = is_any(line.fields[0], &["[data]"]);
             (has_sections, titles) = (has_sections || follows_data, titles + 1);
             Ok(())
@@ -178,9 +193,11 @@ impl Parser {
         let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
         text::split_lines(text, self.separator, &mut 0, &mut |line| {
             if line.number > self.header_line && !text::is_comment(line.fields[0]) {
-                (rows, has_alleles) =
-                    (rows + 1, has_alleles || allele_row(line.fields[0]).1 != OTHER_ALLELE);
-                for value in (1..line.fields.len()).filter_map(|column| line.real(column)) {
+                (rows, has_alleles) = (
+                    rows + 1,
+                    has_alleles || allele_row(line.text(self.layout.marker)).1 != OTHER_ALLELE,
+                );
+                for value in (0..line.fields.len()).filter_map(|column| line.real(column)) {
                     (least, most) = (least.min(value), most.max(value));
                     has_fractions |= value.fract() != 0.0;
                 }
@@ -188,7 +205,7 @@ impl Parser {
             Ok(())
         })?;
         // A summary may start with more rows of one channel, for copy number, than are looked at.
-        let of_arrays = without_cel(&self.header[1]) != self.header[1];
+        let of_arrays = self.header.iter().any(|name| without_cel(name) != name);
         Ok(match has_alleles || rows == 0 || (of_arrays && most > LOGARITHMS.end) {
             true if LOGARITHMS.contains(&least) && LOGARITHMS.contains(&most) => {
                 AptKind::Logarithms
@@ -287,8 +304,8 @@ impl Report {
         self.is_logarithmic
     }
 
-    /// Adds every row to `cells`.
-    pub fn read(self, cells: &mut Cells, context: &Context) -> Result<()> {
+    /// Adds every row to `cells`, and returns whether there were as many as the header promised.
+    pub fn read(self, cells: &mut Cells, context: &Context) -> Result<bool> {
         let Self { mut reader, head, parser, .. } = self;
         let mut across = Vec::new();
         if let Samples::Across(samples) = &parser.layout.samples {
@@ -335,7 +352,7 @@ impl Report {
         } else if rows == 0 {
             bail!("there are no data rows under the header on line {}", parser.header_line);
         }
-        Ok(())
+        Ok(rows as u64 >= parser.promised)
     }
 }
 

@@ -130,6 +130,12 @@ fn read_listed(path: &Path) -> Result<Vec<Listed>> {
     let (mut rows, has_header) = (Vec::new(), std::cell::Cell::new(false));
     let header = |line: &Line| Columns::find(line).inspect(|_| has_header.set(true));
     let read = read_rows(path, "sample and sex", header, |columns, line| {
+        if let Some(barcode) = Some(line.text(columns.array[0])).filter(|text| text.contains("E+"))
+        {
+            bail!(
+                "a spreadsheet has rounded the barcode to {barcode:.40}; save that column as text"
+            );
+        }
         rows.try_reserve(1)?;
         rows.push(columns.read(line));
         Ok(())
