@@ -454,7 +454,7 @@ const char *hpw_version(void);
 /**
  * Calls genotypes. `params` may name the "caller" and set its parameters.
  *
- * In: "intensities", either INTENSITIES or any number of PATHs. Optionally:
+ * In: "intensities", either INTENSITIES or any number of PATHs of files and folders. Optionally:
  *
  * - "manifest" and "reference", the PATHs of the vendor's manifest and of the genome's FASTA
  * - "markers", a PATH, or a TABLE with a row for each marker of INTENSITIES and any of the columns snp,
@@ -477,10 +477,12 @@ const char *hpw_version(void);
  *   confidence, aa, ab, bb, a, b, nc, cluster_sd, mendelian_errors, replicate_errors, status; in the
  *   markers' own order, or by position beside a VCF, BCF or .bed
  * - with a row for each of those and a column a sample, the `HPW_INT8` matrix "genotypes" (copies of B; 0
- *   or 2 if haploid; -1 for no call), and the `HPW_FLOAT` matrices "confidence", "p_aa", "p_ab" and "p_bb"
+ *   or 2 if haploid; -1 for no call), and the `HPW_FLOAT` matrices "confidence", "p_aa", "p_ab", "p_bb",
+ *   "baf" (B-allele frequency) and "lrr" (log R ratio)
  * - on request, the table "cluster_report": snp, genotype, weight, x, y, var_x, cov_xy, var_y
  *
- * Each report may also go to a PATH. On request, "save_clusters" is a PATH or the bytes "clusters".
+ * Each report may also go to a PATH. On request, "save_clusters" is a PATH or the bytes "clusters", and
+ * "save_intensities" is the PATH of a long table.
  *
  * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */
@@ -522,7 +524,8 @@ void hpw_error_free(struct hpw_error *error);
 /**
  * Reads genotypes into a matrix.
  *
- * In: "genotypes", a PATH in any format that a panel or targets may have.
+ * In: "genotypes", a PATH in any format that a panel or targets may have. For a vendor's report, this job
+ * and those with a "panel", "targets" or "truth" also take the PATHs "manifest" and "reference", as `hpw_call`.
  *
  * Out: the tables "sites" (chrom, pos, id, ref, alt; a row for each ALT allele), "samples" (sample) and
  * "summary" (phased, which is 1 if every call is), and the `HPW_INT8` matrix "haplotypes", laid out as in

@@ -343,6 +343,31 @@ fn a_report_of_genotypes_predicts_as_its_vcf_does() {
 }
 
 #[test]
+fn a_report_of_genotypes_fits_as_its_vcf_does() {
+    let folder = typed();
+    let sampled = |panel: &str| {
+        folder.run(&format!("fit --panel {panel} --model ls-hom -o typed.hwm"));
+        folder.run("sample --panel typed.hwm --count 6")
+    };
+    // The genome has each site's REF, and nothing else.
+    let (vcf, mut genome) = (folder.text("typed.vcf"), Vec::new());
+    let sites = &rows(&vcf)[1..];
+    for site in sites {
+        genome.resize(site[1].parse::<usize>().unwrap() - 1, b'N');
+        genome.extend(site[3].bytes());
+    }
+    folder.write("genome.fa", [format!(">{}\n", sites[0][0]).into_bytes(), genome].concat());
+    assert!(
+        sampled("Top.txt --manifest manifest.csv --reference genome.fa") == sampled("typed.vcf")
+    );
+
+    // A and B alone serve where the panel and the targets are of one array.
+    sampled("AB.txt");
+    let notes = folder.run_with_notes("predict --panel typed.hwm --targets AB.txt").1;
+    assert!(notes.contains(&format!("{} target sites matched", sites.len())), "{notes}");
+}
+
+#[test]
 fn a_report_gives_the_known_genotypes_of_its_table() {
     let (folder, _) = simulated(50, 20, "");
     let truth = folder.program("gzip", "-dc truth.tsv.gz").0;

@@ -24,8 +24,8 @@ const MAX_SAMPLES: usize = 10_000_000;
 /// The items that describe a batch.
 pub(crate) const SLOTS: [Slot; 7] = [
     input("intensities", &[HPW_PATH, HPW_INTENSITIES]).repeated(),
-    input("manifest", &[HPW_PATH]),
-    input("reference", &[HPW_PATH]),
+    crate::genotypes::MANIFEST,
+    crate::genotypes::REFERENCE,
     input("markers", &[HPW_PATH, HPW_TABLE]),
     input("samples", &[HPW_PATH, HPW_TABLE]),
     input("known", &[HPW_PATH, HPW_MATRIX]),

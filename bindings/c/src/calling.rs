@@ -27,12 +27,13 @@ use crate::{
     result::hpw_result,
 };
 
-const CALL: [Slot; 9] = [
+const CALL: [Slot; 10] = [
     input("filters", &[HPW_PATH, HPW_BYTES]),
     input("clusters", &[HPW_PATH, HPW_BYTES]),
     input("plot", &[HPW_TABLE]),
     output("output", &[HPW_PATH, HPW_WRITER, HPW_MEMORY]).repeated(),
     output("save_clusters", &[HPW_PATH, HPW_MEMORY]).repeated(),
+    output("save_intensities", &[HPW_PATH]),
     output("marker_report", &[HPW_PATH]),
     output("sample_report", &[HPW_PATH]),
     output("cluster_report", &[HPW_PATH, HPW_MEMORY]).repeated(),
@@ -41,7 +42,7 @@ const CALL: [Slot; 9] = [
 
 /// Calls genotypes. `params` may name the "caller" and set its parameters.
 ///
-/// In: "intensities", either INTENSITIES or any number of PATHs. Optionally:
+/// In: "intensities", either INTENSITIES or any number of PATHs of files and folders. Optionally:
 ///
 /// - "manifest" and "reference", the PATHs of the vendor's manifest and of the genome's FASTA
 /// - "markers", a PATH, or a TABLE with a row for each marker of INTENSITIES and any of the columns snp,
@@ -64,11 +65,13 @@ const CALL: [Slot; 9] = [
 ///   confidence, aa, ab, bb, a, b, nc, cluster_sd, mendelian_errors, replicate_errors, status; in the
 ///   markers' own order, or by position beside a VCF, BCF or .bed
 /// - with a row for each of those and a column a sample, the `HPW_INT8` matrix "genotypes" (copies of B; 0
-///   or 2 if haploid; -1 for no call), and the `HPW_FLOAT` matrices "confidence", "p_aa", "p_ab" and "p_bb";
-///   in the first two, the values are adjacent and rows follow one another
+///   or 2 if haploid; -1 for no call), and the `HPW_FLOAT` matrices "confidence", "p_aa", "p_ab", "p_bb",
+///   "baf" (B-allele frequency) and "lrr" (log R ratio); in the first two, the values are adjacent and rows
+///   follow one another
 /// - on request, the table "cluster_report": snp, genotype, weight, x, y, var_x, cov_xy, var_y
 ///
-/// Each report may also go to a PATH. On request, "save_clusters" is a PATH or the bytes "clusters".
+/// Each report may also go to a PATH. On request, "save_clusters" is a PATH or the bytes "clusters", and
+/// "save_intensities" is the PATH of a long table.
 ///
 /// Ownership, NULL and failure: as for every job. Threads: any number at once.
 #[unsafe(no_mangle)]
@@ -142,6 +145,7 @@ fn run(
         (&mut files.filters, "filters"),
         (&mut files.output, "output"),
         (&mut files.save_clusters, "save_clusters"),
+        (&mut files.save_intensities, "save_intensities"),
         (&mut files.marker_report, "marker_report"),
         (&mut files.sample_report, "sample_report"),
         (&mut files.cluster_report, "cluster_report"),

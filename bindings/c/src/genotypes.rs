@@ -99,13 +99,29 @@ pub const fn slot(name: &'static str) -> Slot {
     input(name, &[HPW_PATH, HPW_GENOTYPES])
 }
 
+/// What a vendor's report of genotypes may need.
+pub(crate) const MANIFEST: Slot = input("manifest", &[HPW_PATH]);
+pub(crate) const REFERENCE: Slot = input("reference", &[HPW_PATH]);
+
 impl Job<'_> {
+    /// A file of genotypes, with the items that describe a vendor's report.
+    #[cfg(feature = "io")]
+    pub fn genotype_file<'a>(
+        &'a self,
+        path: &'a std::path::Path,
+    ) -> hapweave::io::GenotypeFile<'a> {
+        let [manifest, reference] =
+            ["manifest", "reference"].map(|name| self.items.paths(name).next());
+        hapweave::io::GenotypeFile { path, manifest, reference }
+    }
+
     /// The genotypes of an item, if it is given.
     pub fn genotypes(&self, name: &str) -> Result<Option<Genotypes>> {
         match self.items.get(name) {
             #[cfg(feature = "io")]
             Some(Value::Path(path)) => {
-                hapweave::io::read_genotypes(path, None, &self.context).map(Some)
+                hapweave::io::read_genotypes(self.genotype_file(path), None, &self.context)
+                    .map(Some)
             }
             Some(Value::Genotypes(own)) => own
                 .read(|source| Genotypes::read(source, Vec::new(), &self.context).map(Some))
@@ -121,7 +137,8 @@ impl Job<'_> {
 
 /// Reads genotypes into a matrix.
 ///
-/// In: "genotypes", a PATH in any format that a panel or targets may have.
+/// In: "genotypes", a PATH in any format that a panel or targets may have. For a vendor's report, this job
+/// and those with a "panel", "targets" or "truth" also take the PATHs "manifest" and "reference", as `hpw_call`.
 ///
 /// Out: the tables "sites" (chrom, pos, id, ref, alt; a row for each ALT allele), "samples" (sample) and
 /// "summary" (phased, which is 1 if every call is), and the `HPW_INT8` matrix "haplotypes", laid out as in
@@ -136,7 +153,7 @@ pub unsafe extern "C" fn hpw_read_genotypes(
     out: *mut *mut hpw_result,
     error: *mut *mut hpw_error,
 ) -> hpw_status {
-    let slots = [slot("genotypes")];
+    let slots = [slot("genotypes"), MANIFEST, REFERENCE];
     // SAFETY: the header's contract covers every pointer.
     unsafe { job::run(&slots, (items, params, context), out, error, read_genotypes) }
 }

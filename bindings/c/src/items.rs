@@ -259,6 +259,10 @@ impl<'a> Items<'a> {
                 _ => None,
             })
         };
+        // An input that cannot be listed is reported when it is read.
+        let brought =
+            files(true).next().and_then(|_| hapweave::io::genotype_inputs(files(false)).ok());
+        let others = [others, &brought.unwrap_or_default()].concat();
         files(true).enumerate().try_for_each(|(earlier, output)| {
             let own = files(false).chain(files(true).take(earlier));
             hapweave::io::refuse_overwrite(output, own)?;

@@ -29,8 +29,12 @@ pub struct hpw_model {
     sources: Vec<std::path::PathBuf>,
 }
 
-const PANEL: [Slot; 2] =
-    [input("panel", &[HPW_PATH, HPW_GENOTYPES, HPW_BYTES]), input("map", &[HPW_PATH, HPW_TABLE])];
+const PANEL: [Slot; 4] = [
+    input("panel", &[HPW_PATH, HPW_GENOTYPES, HPW_BYTES]),
+    input("map", &[HPW_PATH, HPW_TABLE]),
+    crate::genotypes::MANIFEST,
+    crate::genotypes::REFERENCE,
+];
 
 /// Runs the body of a job on a model.
 ///
@@ -115,7 +119,9 @@ fn open(job: &Job, fit_now: bool) -> Result<hpw_model> {
     };
     let model = match items.get("panel") {
         #[cfg(feature = "io")]
-        Some(Value::Path(path)) => jobs::open(path, map.as_ref(), None, registry, params, context)?,
+        Some(Value::Path(path)) => {
+            jobs::open(job.genotype_file(path), map.as_ref(), None, registry, params, context)?
+        }
         Some(Value::Genotypes(own)) => {
             let panel = own.read(|source| Panel::read(source, Vec::new(), context));
             let panel = panel.map_err(|error| error.at("panel"))?;
@@ -133,9 +139,14 @@ fn open(job: &Job, fit_now: bool) -> Result<hpw_model> {
     Ok(hpw_model {
         model: if fit_now { model.fit(context)? } else { model },
         #[cfg(feature = "io")]
-        sources: (items.paths("panel").chain(items.paths("map")))
-            .filter_map(|path| std::path::absolute(path).ok())
-            .collect(),
+        sources: hapweave::io::genotype_inputs(
+            ["panel", "map", "manifest", "reference"]
+                .into_iter()
+                .flat_map(|name| items.paths(name)),
+        )?
+        .iter()
+        .filter_map(|path| std::path::absolute(path).ok())
+        .collect(),
     })
 }
 

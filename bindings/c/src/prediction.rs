@@ -43,6 +43,8 @@ pub unsafe extern "C" fn hpw_predict(
     let slots = [
         genotypes::slot("targets"),
         records_slot("output"),
+        genotypes::MANIFEST,
+        genotypes::REFERENCE,
         output("site_report", &[HPW_PATH, HPW_MEMORY]),
     ];
     // SAFETY: the header's contract covers every pointer.

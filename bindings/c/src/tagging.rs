@@ -64,6 +64,8 @@ pub unsafe extern "C" fn hpw_evaluate(
     let slots = [
         input("tags", &[HPW_PATH, HPW_TABLE]).repeated(),
         genotypes::slot("truth"),
+        genotypes::MANIFEST,
+        genotypes::REFERENCE,
         output("report", &[HPW_PATH]),
     ];
     // SAFETY: the header's contract covers every pointer.

@@ -17,6 +17,11 @@ fn threads_forks_cancellation_and_lack_of_memory_leave_the_host_alive() {
 }
 
 #[test]
+fn a_vendors_report_gives_intensities_and_genotypes() {
+    Folder::with_examples(&[]).run("bindings/c/tests/c/vendor.c", &[]);
+}
+
+#[test]
 fn jobs_on_haplotypes_write_what_the_command_line_does() {
     let [by_c, by_command] = [(); 2].map(|()| Folder::with_examples(&HAPLOTYPES));
     by_c.run("bindings/c/tests/c/files.c", &HAPLOTYPES);
