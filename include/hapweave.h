@@ -478,7 +478,8 @@ const char *hpw_version(void);
  *   markers' own order, or by position beside a VCF, BCF or .bed
  * - with a row for each of those and a column a sample, the `HPW_INT8` matrix "genotypes" (copies of B; 0
  *   or 2 if haploid; -1 for no call), and the `HPW_FLOAT` matrices "confidence", "p_aa", "p_ab", "p_bb",
- *   "baf" (B-allele frequency) and "lrr" (log R ratio)
+ *   "baf" (B-allele frequency) and "lrr" (log R ratio); in the first two, the values are adjacent and rows
+ *   follow one another
  * - on request, the table "cluster_report": snp, genotype, weight, x, y, var_x, cov_xy, var_y
  *
  * Each report may also go to a PATH. On request, "save_clusters" is a PATH or the bytes "clusters", and
