@@ -496,6 +496,9 @@ hpw_status hpw_call(const struct hpw_item *items,
 /**
  * Simulates intensities with known genotypes.
  *
+ * In: optionally "genotypes", a PATH or GENOTYPES, to use in place of random ones. Allele B is then ALT,
+ * and "markers" also has strand and ref.
+ *
  * Out: "output", the PATH of a folder; or the tables "markers" (snp, chrom, pos, allele_a, allele_b) and
  * "samples" (sample, sex), and with a row a marker the `HPW_INT8` matrix "genotypes", coded as by
  * `hpw_call`, and the `HPW_FLOAT` matrices "a" and "b", and with four channels "b1" and "b2".
@@ -705,7 +708,9 @@ hpw_status hpw_methods(const struct hpw_item *items,
 /**
  * Predicts the panel's sites in the targets. `params` may give a "region", and ask a file for "gp" or "hds".
  *
- * In: "targets", a PATH or GENOTYPES.
+ * In: "targets", a PATH or GENOTYPES. With "probabilities": true in `params`, haplotypes settle doubtful
+ * calls. A PATH then needs GP. GENOTYPES need "p_aa", "p_ab" and "p_bb", each a MATRIX with a row a site
+ * and a column a sample: the probabilities of 0, 1 and 2 ALT alleles, as from `hpw_call` if B is ALT.
  *
  * Out: the tables "samples" (sample) and "summary" (class, sites, meaning), which says how the targets
  * matched the panel; on request, "site_report" (chrom, pos, id, ref, alt, class). "output" is one of a

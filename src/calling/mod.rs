@@ -53,7 +53,7 @@ pub use quality::{MarkerQuality, SampleQuality, SampleStatus, Summary};
 pub use ratios::Ratios;
 pub use run::{Batch, CallOptions, call};
 pub use screen::Screened;
-pub use simulate::{SimulateOptions, Simulated, simulate};
+pub use simulate::{SimulateOptions, Simulated, simulate, simulate_from};
 pub use sink::{CallSink, Called, Calls, GENOTYPE_NAMES, Setting};
 
 use crate::{Context, Parameter, Params, Result};

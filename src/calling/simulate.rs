@@ -5,12 +5,13 @@
 
 use ndarray::{Array2, ArrayView2};
 use rand::RngExt;
+use rustc_hash::FxHashSet;
 
 use super::{Inheritance, NO_CALL};
 use crate::{
     Context, Error, Random, Result, Table,
-    data::{Assay, MAX_MARKERS, Sex},
-    error::try_filled,
+    data::{Assay, Genotypes, MAX_MARKERS, Marker, Record, Sex, bit, same_chromosome},
+    error::{bail, try_filled},
     params::{parameters, require_within},
 };
 
@@ -61,9 +62,20 @@ impl Simulated {
         self.channels.iter().map(|channel| channel.view()).collect()
     }
 
-    /// A row a marker: snp, chrom, pos, allele_a, allele_b.
+    /// A row a marker: snp, chrom, pos, allele_a, allele_b and, for given genotypes, strand and ref.
     pub fn marker_table(&self) -> Table {
-        self.assay.marker_table(0..self.assay.markers.len())
+        let markers = &self.assay.markers;
+        let table = self.assay.marker_table(0..markers.len());
+        match markers
+            .iter()
+            .map(|marker| marker.reference.map(char::from))
+            .collect::<Option<Vec<_>>>()
+        {
+            Some(references) => {
+                table.text("strand", markers.iter().map(|_| "+")).text("ref", references)
+            }
+            None => table,
+        }
     }
 
     /// A row a sample: sample, sex.
@@ -91,6 +103,94 @@ struct Array {
 
 /// Simulates a batch from the seed of `context`.
 pub fn simulate(options: &SimulateOptions, context: &Context) -> Result<Simulated> {
+    scan(options, None, context)
+}
+
+/// Simulates an array of the biallelic SNPs of `genotypes`, on their samples. Allele A is REF and B is
+/// ALT, and a missing call gives no signal. The options that describe genotypes are not used.
+pub fn simulate_from(
+    genotypes: &Genotypes,
+    options: &SimulateOptions,
+    context: &Context,
+) -> Result<Simulated> {
+    let given = Given::of(genotypes, context)?;
+    let (markers, samples) = (given.assay.markers.len(), given.assay.samples.len());
+    scan(&SimulateOptions { markers, samples, x_markers: 0.0, ..*options }, Some(&given), context)
+}
+
+/// True genotypes that are not drawn.
+struct Given {
+    assay: Assay,
+    /// For each marker and sample, the number of its alleles and of those that are B.
+    copies: Vec<[u8; 2]>,
+}
+
+impl Given {
+    fn of(genotypes: &Genotypes, context: &Context) -> Result<Self> {
+        let samples = genotypes.samples().len();
+        let (mut assay, mut copies) =
+            (Assay::new(Vec::new(), genotypes.samples().to_vec()), Vec::new());
+        let (mut calls, mut names, mut skipped) =
+            (Record::new(samples).calls, FxHashSet::default(), 0);
+        for chromosome in genotypes.chromosomes() {
+            let chrom: std::sync::Arc<str> = chromosome.name.as_str().into();
+            let on_x = same_chromosome(&chrom, "X");
+            for chunk in chromosome.chunks.index() {
+                context.check()?;
+                let block = chromosome.chunks.block(chunk)?;
+                for (row, site) in
+                    block.sites.iter().enumerate().filter(|own| !own.1.continues_record)
+                {
+                    let bases = [site.reference, site.alternate].map(Marker::base);
+                    let by_place = format!(
+                        "{chrom}:{}:{}:{}",
+                        site.position_bp, site.reference, site.alternate
+                    );
+                    let name = [site.id.to_owned(), by_place]
+                        .into_iter()
+                        .find(|name| name != "." && !names.contains(name));
+                    let is_snp = !bases.contains(&None) && block.sites.record(row).len() == 1;
+                    let Some(name) = name.filter(|_| is_snp) else {
+                        skipped += 1;
+                        continue;
+                    };
+                    names.insert(name.clone());
+                    assay.markers.push(Marker {
+                        chrom: chrom.clone(),
+                        position_bp: site.position_bp,
+                        bases,
+                        forward: Some(true),
+                        reference: bases[0],
+                        ..Marker::new(name)
+                    });
+                    block.calls.unpack(row, &mut calls);
+                    copies.try_reserve(samples)?;
+                    for (sample, sex) in assay.sexes.iter_mut().enumerate() {
+                        let count = |plane: &[u64]| {
+                            u8::from(bit(plane, 2 * sample)) + u8::from(bit(plane, 2 * sample + 1))
+                        };
+                        let called = count(&calls.missing) == 0;
+                        let own = [2 - count(&calls.haploid), count(&calls.alleles)];
+                        copies.push(if called { own } else { [0; 2] });
+                        if on_x && called && *sex != Sex::Male {
+                            *sex = if own[0] == 1 { Sex::Male } else { Sex::Female };
+                        }
+                    }
+                }
+            }
+        }
+        if assay.markers.is_empty() {
+            bail!("none of the {skipped} records of the genotypes is a SNP with two known bases");
+        } else if skipped > 0 {
+            context.warn(format!(
+                "{skipped} records are skipped, as repeats or as not biallelic SNPs"
+            ));
+        }
+        Ok(Self { assay, copies })
+    }
+}
+
+fn scan(options: &SimulateOptions, given: Option<&Given>, context: &Context) -> Result<Simulated> {
     let &SimulateOptions { markers, samples, channels, .. } = options;
     require_within("markers", markers, 1..=MAX_MARKERS)?;
     require_within("samples", samples, 1..=10_000_000)?;
@@ -113,10 +213,13 @@ pub fn simulate(options: &SimulateOptions, context: &Context) -> Result<Simulate
     let mut genotypes = try_filled(NO_CALL, markers * samples)?;
 
     let part = |share: f64, count: usize| (share * count as f64).round() as usize;
-    let mut assay = Assay::numbered(markers, samples);
+    let mut assay =
+        given.map_or_else(|| Assay::numbered(markers, samples), |given| given.assay.clone());
     let mut random = context.random("arrays", 0);
     let array = |sample: usize| {
-        assay.sexes[sample] = if random.random() { Sex::Male } else { Sex::Female };
+        if given.is_none() {
+            assay.sexes[sample] = if random.random() { Sex::Male } else { Sex::Female };
+        }
         let scale = 5000.0 * log_normal(&mut random, 0.25);
         let gains = [scale, 0.7 * scale * log_normal(&mut random, 0.1)];
         let noise = options.noise as f32 * log_normal(&mut random, 0.15);
@@ -149,16 +252,24 @@ pub fn simulate(options: &SimulateOptions, context: &Context) -> Result<Simulate
         work,
         |((index, ((marker, (chrom, kind, position_bp)), genotypes)), mut rows)| {
             let mut random = context.random("marker", index as u64);
-            let bases = [b"AG", b"AC", b"TC", b"TG"][random.random_range(0..4_u32) as usize];
-            (marker.chrom, marker.position_bp, marker.bases) =
-                (chrom, position_bp, bases.map(Some));
+            if given.is_none() {
+                let bases = [b"AG", b"AC", b"TC", b"TG"][random.random_range(0..4_u32) as usize];
+                (marker.chrom, marker.position_bp, marker.bases) =
+                    (chrom, position_bp, bases.map(Some));
+            }
             let failed = (autosomal.saturating_sub(part(options.failed_markers, markers))
                 ..autosomal)
                 .contains(&index);
             let probe = Probe::new(options, &mut random);
             for (sample, (array, &sex)) in arrays.iter().zip(&assay.sexes).enumerate() {
-                let copies = if failed || array.failed { 0 } else { kind.copies(sex) };
-                let b = probe.copies_of_b(copies, options.inbreeding, &mut random);
+                let works = !failed && !array.failed;
+                let [copies, b] = match given {
+                    Some(given) if works => given.copies[index * samples + sample],
+                    _ => {
+                        let copies = if works { kind.copies(sex) } else { 0 };
+                        [copies, probe.copies_of_b(copies, options.inbreeding, &mut random)]
+                    }
+                };
                 genotypes[sample] = (2 * b).checked_div(copies).map_or(NO_CALL, |b| b as i8);
                 let doses = [copies - b, b].map(|own| [0.0, 0.65, 1.0][usize::from(own)]);
                 for (channel, row) in rows.iter_mut().enumerate() {

@@ -1,6 +1,6 @@
 //! Runs of sites with their calls, and the streams that carry them from a reader to a store.
 
-use super::{BitMatrix, FIRST_COLUMNS, PackedRows, Site, Sites, bit, set_bit};
+use super::{BitMatrix, Doubt, FIRST_COLUMNS, Notes, PackedRows, Site, Sites, bit, set_bit};
 use crate::{Context, Result, error::bail};
 
 /// Genotype calls as four planes of bits, each with a row a site and two columns a sample.
@@ -85,28 +85,35 @@ pub struct Block {
     pub sites: Sites,
     /// One row for each site.
     pub calls: Calls<PackedRows>,
+    /// What else is known of the sites.
+    pub notes: Notes,
 }
 
 impl Block {
     /// An empty block for calls of `columns` haplotypes.
     pub fn new(columns: usize) -> Self {
         let calls = Calls::from_planes([(); 4].map(|()| PackedRows::new(columns)));
-        Self { sites: Sites::default(), calls }
+        Self { sites: Sites::default(), calls, notes: Notes::default() }
     }
 
     /// Appends one site of `other`.
     pub fn push_from(&mut self, other: &Self, row: usize) {
+        self.notes.push_from(&other.notes, row, self.sites.len());
         self.sites.push(other.sites.get(row));
         for (to, from) in self.calls.planes_mut().into_iter().zip(other.calls.planes()) {
             to.push_from(from, row);
         }
     }
 
-    /// A copy with only these haplotype columns.
+    /// A copy with only these haplotype columns, and no notes.
     #[must_use]
     pub fn select_columns(&self, columns: &[usize]) -> Self {
         let planes = self.calls.planes().map(|plane| plane.select_columns(columns));
-        Self { sites: self.sites.clone(), calls: Calls::from_planes(planes) }
+        Self {
+            sites: self.sites.clone(),
+            calls: Calls::from_planes(planes),
+            notes: Notes::default(),
+        }
     }
 }
 
@@ -117,6 +124,8 @@ pub struct Record {
     /// The carriers of each further ALT allele.
     further: Vec<Vec<u64>>,
     alternates: usize,
+    /// As of a block with this one site.
+    notes: Notes,
 }
 
 impl Record {
@@ -126,7 +135,12 @@ impl Record {
     /// Space for the calls of `samples` samples.
     pub fn new(samples: usize) -> Self {
         let planes = [(); 4].map(|()| vec![0; samples.div_ceil(32)]);
-        Self { calls: Calls::from_planes(planes), further: Vec::new(), alternates: 0 }
+        Self {
+            calls: Calls::from_planes(planes),
+            further: Vec::new(),
+            alternates: 0,
+            notes: Notes::default(),
+        }
     }
 
     /// Clears the calls, for a record with this many ALT alleles.
@@ -136,6 +150,8 @@ impl Record {
         }
         self.calls.planes_mut().into_iter().for_each(|plane| plane.fill(0));
         self.further.clear();
+        self.notes.doubts.clear();
+        self.notes.provisional.clear();
         let words = self.calls.alleles.len();
         self.further.resize_with(alternates.saturating_sub(1), || vec![0; words]);
         self.alternates = alternates;
@@ -165,6 +181,28 @@ impl Record {
         Ok(())
     }
 
+    /// Records the probabilities of a sample's genotypes, after its call and in order of sample. The
+    /// record has one ALT allele, so there are three, or two for a haploid call. NaN is missing.
+    pub fn set_probabilities(&mut self, sample: usize, values: &[f32]) -> Result<()> {
+        let uncalled = bit(&self.calls.missing, 2 * sample);
+        let probabilities = match *values {
+            [none, one, two] if uncalled || !self.is_haploid(sample) => [none, one, two],
+            [none, one] if uncalled || self.is_haploid(sample) => [none, 0.0, one],
+            _ if values.iter().all(|value| value.is_nan()) => return Ok(()),
+            _ => bail!("GP has {} values, which does not fit the call's ploidy", values.len()),
+        };
+        if let Some(probabilities) = Doubt::shares(probabilities)? {
+            self.notes.doubts.try_reserve(1)?;
+            self.notes.doubts.push(Doubt { site: 0, sample: sample as u32, probabilities });
+        }
+        Ok(())
+    }
+
+    /// Notes that REF may not be the genome's allele.
+    pub fn mark_provisional(&mut self) {
+        self.notes.provisional = vec![0];
+    }
+
     /// Marks every heterozygous call as unphased.
     pub fn forget_phase(&mut self) {
         let Calls { alleles, missing, unphased, haploid } = &mut self.calls;
@@ -188,6 +226,7 @@ impl Record {
     /// Appends the record to `block`, one site for each allele in the comma-separated `site.alternate`.
     #[inline(always)] // So that packing uses the caller's SIMD level.
     pub fn finish(&self, site: Site, block: &mut Block) {
+        block.notes.push_from(&self.notes, 0, block.sites.len());
         let carriers = std::iter::once(&self.calls.alleles).chain(&self.further);
         for (index, (alternate, carriers)) in site.alternate.split(',').zip(carriers).enumerate() {
             block.sites.push(Site { alternate, continues_record: index > 0, ..site });
@@ -210,6 +249,11 @@ pub trait Source {
     /// Whether REF is the reference allele, and not merely the commoner one.
     fn knows_reference(&self) -> bool {
         true
+    }
+
+    /// Asks for genotype probabilities in the blocks' notes, and returns whether the source can have any.
+    fn keep_probabilities(&mut self) -> bool {
+        false
     }
 
     /// Hands every block to `sink`, in the order of the source.

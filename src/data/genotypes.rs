@@ -30,6 +30,7 @@ pub struct Genotypes {
     samples: Vec<String>,
     chromosomes: Vec<Chromosome>,
     knows_reference: bool,
+    has_probabilities: bool,
 }
 
 impl Genotypes {
@@ -62,7 +63,25 @@ impl Genotypes {
             chromosomes: chromosomes.collect(),
             samples,
             knows_reference: source.knows_reference(),
+            has_probabilities: false,
         })
+    }
+
+    /// As [`read`](Self::read), keeping the probabilities of the genotypes that are in doubt.
+    pub fn read_with_probabilities(
+        source: &mut dyn Source,
+        storage: impl Storage,
+        context: &Context,
+    ) -> Result<Self> {
+        if !source.keep_probabilities() {
+            bail!("there are no genotype probabilities; give GP in VCF or BCF, or three matrices");
+        }
+        Ok(Self { has_probabilities: true, ..Self::read(source, storage, context)? })
+    }
+
+    /// Whether they were read with their probabilities.
+    pub fn has_probabilities(&self) -> bool {
+        self.has_probabilities
     }
 
     /// The names of the samples.

@@ -46,6 +46,21 @@ impl<'a> SiteList<'a> {
     }
 }
 
+/// The probability of one genotype at each site and sample, from a matrix of any number type.
+pub struct ProbabilityMatrix<'a> {
+    shape: (usize, usize),
+    get: Box<dyn Fn(usize, usize) -> f32 + Sync + 'a>,
+}
+
+impl<'a, T: Allele + Sync> From<ArrayView2<'a, T>> for ProbabilityMatrix<'a> {
+    fn from(values: ArrayView2<'a, T>) -> Self {
+        let get = move |row: usize, sample: usize| {
+            values[[row, sample]].number().map_or(f32::NAN, |p| p as f32)
+        };
+        Self { shape: values.dim(), get: Box::new(get) }
+    }
+}
+
 /// A matrix with one row a site, in any order of sites and of memory, read without a copy.
 ///
 /// ```
@@ -67,6 +82,8 @@ pub struct MatrixSource<'a, T> {
     phased: bool,
     /// The rows by position, within chromosomes in the order in which those first come.
     order: Vec<usize>,
+    probabilities: Option<[ProbabilityMatrix<'a>; 3]>,
+    keeps_probabilities: bool,
 }
 
 impl<'a, T: Allele> MatrixSource<'a, T> {
@@ -111,7 +128,27 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
             let ((chrom, site), next) = (sites.rows[row], ranks.len());
             (*ranks.entry(chrom).or_insert(next), site.position_bp)
         });
-        Ok(Self { sites, samples: samples.unwrap_or_else(numbered), values, phased, order })
+        Ok(Self {
+            sites,
+            samples: samples.unwrap_or_else(numbered),
+            values,
+            phased,
+            order,
+            probabilities: None,
+            keeps_probabilities: false,
+        })
+    }
+
+    /// Adds the probabilities of 0, 1 and 2 ALT alleles, each with a row a site and a column a sample,
+    /// for [`Genotypes::read_with_probabilities`](super::Genotypes::read_with_probabilities).
+    pub fn with_probabilities(self, probabilities: [ProbabilityMatrix<'a>; 3]) -> Result<Self> {
+        let expected = (self.values.nrows(), self.samples.len());
+        match probabilities.iter().find(|matrix| matrix.shape != expected) {
+            Some(ProbabilityMatrix { shape, .. }) => Err(Error::usage(format!(
+                "a matrix of probabilities has shape {shape:?}, but the sites and samples need {expected:?}"
+            ))),
+            None => Ok(Self { probabilities: Some(probabilities), ..self }),
+        }
     }
 
     fn read_row(&self, row: usize, record: &mut Record, block: &mut Block) -> Result<()> {
@@ -124,7 +161,10 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
             }
             number => Ok(number.map(|number| number as usize)),
         };
-        record.begin(site.alternate.split(',').filter(|&allele| allele != ".").count())?;
+        let alternates = site.alternate.split(',').filter(|&allele| allele != ".").count();
+        let probabilities =
+            self.probabilities.as_ref().filter(|_| self.keeps_probabilities && alternates == 1);
+        record.begin(alternates)?;
         for sample in 0..self.samples.len() {
             let alleles = if self.phased {
                 [whole(2 * sample)?, whole(2 * sample + 1)?]
@@ -135,6 +175,12 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
                 }
             };
             record.set(sample, &alleles, self.phased)?;
+            if let Some(matrices) = probabilities {
+                record.set_probabilities(
+                    sample,
+                    &matrices.each_ref().map(|own| (own.get)(row, sample)),
+                )?;
+            }
         }
         record.finish(site, block);
         Ok(())
@@ -144,6 +190,11 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
 impl<T: Allele + Sync> Source for MatrixSource<'_, T> {
     fn samples(&self) -> &[String] {
         &self.samples
+    }
+
+    fn keep_probabilities(&mut self) -> bool {
+        self.keeps_probabilities = true;
+        self.probabilities.is_some()
     }
 
     fn read(&mut self, sink: &mut BlockSink, context: &Context) -> Result<()> {

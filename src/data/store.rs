@@ -5,7 +5,7 @@
 
 use std::{fmt::Display, ops::Range, sync::Arc};
 
-use super::{Block, Calls, PackedRows, Sites};
+use super::{Block, Calls, Notes, PackedRows, Sites};
 use crate::{
     Context, Error, Result,
     error::{bail, try_filled},
@@ -180,14 +180,22 @@ impl Chunk {
         })
     }
 
-    fn load_calls(&self, storage: &dyn Storage, columns: usize) -> Result<Calls<PackedRows>> {
+    fn load_calls(
+        &self,
+        storage: &dyn Storage,
+        columns: usize,
+    ) -> Result<(Calls<PackedRows>, Notes)> {
         read_blob(storage, self.calls, |mut bytes| {
-            Calls::try_new(|| PackedRows::decode(&mut bytes, self.rows.len(), columns))
+            let calls =
+                Calls::try_new(|| PackedRows::decode(&mut bytes, self.rows.len(), columns))?;
+            Ok((calls, Notes::decode(bytes)?))
         })
     }
 
     pub(super) fn block(&self, storage: &dyn Storage, columns: usize) -> Result<Block> {
-        Ok(Block { sites: self.load_sites(storage)?, calls: self.load_calls(storage, columns)? })
+        let (sites, (calls, notes)) =
+            (self.load_sites(storage)?, self.load_calls(storage, columns)?);
+        Ok(Block { sites, calls, notes })
     }
 }
 
@@ -230,7 +238,7 @@ impl Chunks {
 
     /// Loads the calls of a chunk.
     pub fn calls(&self, chunk: &Chunk) -> Result<Calls<PackedRows>> {
-        chunk.load_calls(&*self.storage, self.columns)
+        Ok(chunk.load_calls(&*self.storage, self.columns)?.0)
     }
 
     /// Loads a chunk.
@@ -301,9 +309,10 @@ impl ChunkWriter {
     }
 
     pub fn push(&mut self, storage: &mut dyn Storage, block: &Block, row: usize) -> Result<()> {
-        let Block { sites, calls } = &self.pending;
-        let bytes =
-            sites.text_bytes() + calls.planes().map(PackedRows::bytes).iter().sum::<usize>();
+        let Block { sites, calls, notes } = &self.pending;
+        let bytes = sites.text_bytes()
+            + notes.bytes()
+            + calls.planes().map(PackedRows::bytes).iter().sum::<usize>();
         let new_position = sites.positions_bp().last() != Some(&block.sites.positions_bp()[row]);
         if new_position && (sites.len() >= CHUNK_SITES || bytes >= CHUNK_BYTES) {
             self.flush(storage)?;
@@ -324,7 +333,7 @@ impl ChunkWriter {
 
     fn flush(&mut self, storage: &mut dyn Storage) -> Result<()> {
         let empty = Block::new(self.pending.calls.alleles.width());
-        let Block { sites, calls } = std::mem::replace(&mut self.pending, empty);
+        let Block { sites, calls, notes } = std::mem::replace(&mut self.pending, empty);
         let positions = sites.positions_bp();
         let (Some(&first), Some(&last)) = (positions.first(), positions.last()) else {
             return Ok(());
@@ -335,7 +344,7 @@ impl ChunkWriter {
             rows: start..start + sites.len(),
             range_bp: first..last + 1,
             sites: write_blob(storage, &sites.encode())?,
-            calls: write_blob(storage, &planes)?,
+            calls: write_blob(storage, &notes.encode(planes))?,
         });
         Ok(())
     }

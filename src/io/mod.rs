@@ -79,6 +79,17 @@ pub fn read_genotypes<'a>(
     read_file(file.into(), None, only, context, build)
 }
 
+/// As [`read_genotypes`], keeping the probabilities of doubtful genotypes: GP in VCF or BCF.
+pub fn read_genotypes_with_probabilities<'a>(
+    file: impl Into<GenotypeFile<'a>>,
+    only: Option<&str>,
+    context: &Context,
+) -> Result<Genotypes> {
+    read_file(file.into(), None, only, context, |source| {
+        Genotypes::read_with_probabilities(source, Spool::new(), context)
+    })
+}
+
 /// Opens a model file.
 pub fn read_model(path: &Path, registry: &Registry) -> Result<Model> {
     model_from(at_file(path, || Input::open(path))?, path, registry)

@@ -76,3 +76,18 @@ pub fn call(
     let (caller, params) = caller(batch.saved, registry, params)?;
     calling::call(batch, &*caller, &params.parse()?, &params, sinks, context)
 }
+
+/// Simulates the intensities of `genotypes`, or else of random ones.
+pub fn simulate(
+    genotypes: Option<&crate::data::Genotypes>,
+    params: &Params,
+    context: &Context,
+) -> Result<calling::Simulated> {
+    params.reject_unknown(&SimulateOptions::describe())?;
+    let Some(genotypes) = genotypes else { return calling::simulate(&params.parse()?, context) };
+    let of_genotypes = ["markers", "samples", "rare", "x_markers", "inbreeding"];
+    if let Some(key) = of_genotypes.into_iter().find(|key| params.get(key).is_some()) {
+        return Err(crate::Error::usage(format!("parameter {key} cannot go with given genotypes")));
+    }
+    calling::simulate_from(genotypes, &params.parse()?, context)
+}

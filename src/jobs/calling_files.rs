@@ -9,8 +9,8 @@ use std::{
 
 use super::ArrayFiles;
 use crate::{
-    Context, Error, Parameters, Params, Registry, Result,
-    calling::{Batch, CallSink, ClusterFile, ClusterSaver, SimulateOptions, Summary, simulate},
+    Context, Error, Params, Registry, Result,
+    calling::{Batch, CallSink, ClusterFile, ClusterSaver, Summary},
     data::{Assay, IntensitySource},
     io::{self, CallWriter, Output, ReportWriter, Spool, TableWriter, WriteOptions},
     report::clusters::ClusterPlots,
@@ -163,10 +163,14 @@ fn make_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).map_err(|error| Error::from(error).at(path.display()))
 }
 
-/// Simulates a batch into `intensities.tsv.gz`, `markers.tsv`, `samples.tsv` and `truth.tsv.gz` in
+/// [Simulates](super::simulate) a batch into `intensities.tsv.gz`, `markers.tsv`, `samples.tsv` and `truth.tsv.gz` in
 /// `folder`, which is made if need be. It fails if one of them is there already.
-pub fn simulate_files(folder: &Path, params: &Params, context: &Context) -> Result<()> {
-    params.reject_unknown(&SimulateOptions::describe())?;
+pub fn simulate_files(
+    folder: &Path,
+    genotypes: Option<&crate::data::Genotypes>,
+    params: &Params,
+    context: &Context,
+) -> Result<()> {
     let paths = ["markers.tsv", "samples.tsv", "intensities.tsv.gz", "truth.tsv.gz"]
         .map(|name| folder.join(name));
     // Real data have these names too, and the user has not named them.
@@ -176,7 +180,7 @@ pub fn simulate_files(folder: &Path, params: &Params, context: &Context) -> Resu
             path.display()
         )));
     }
-    let simulated = simulate(&params.parse()?, context)?;
+    let simulated = super::simulate(genotypes, params, context)?;
     make_folder(folder)?;
     let [markers, samples, intensities, truth] = paths.map(|path| TableWriter::create(&path));
     io::write_intensities(&simulated, [intensities?, truth?], context)?;

@@ -12,7 +12,7 @@ mod study_files;
 
 use std::sync::Arc;
 
-pub use calling::call;
+pub use calling::{call, simulate};
 #[cfg(feature = "io")]
 pub use calling_files::{CallFiles, call_files, simulate_files};
 #[cfg(feature = "io")]
@@ -237,21 +237,26 @@ pub fn tag(model: &Model, registry: &Registry, params: &Params, context: &Contex
 }
 
 /// Reads targets, as far as predicting one `chrom` needs them: that chromosome alone, unless it has
-/// too few sites to be [judged alone](prediction::is_judged_alone).
+/// too few sites to be [judged alone](prediction::is_judged_alone). Their `probabilities` may be kept too.
 #[cfg(feature = "io")]
 pub fn read_targets<'a>(
     file: impl Into<crate::io::GenotypeFile<'a>>,
     chrom: Option<&str>,
+    probabilities: bool,
     context: &Context,
 ) -> Result<Genotypes> {
     let file = file.into();
     // A pipe cannot be read twice.
     let only = chrom.filter(|_| file.path.is_file());
-    let targets = crate::io::read_genotypes(file, only, context)?;
+    let read = |only: Option<&str>, context: &Context| match probabilities {
+        true => crate::io::read_genotypes_with_probabilities(file, only, context),
+        false => crate::io::read_genotypes(file, only, context),
+    };
+    let targets = read(only, context)?;
     if only.is_none() || prediction::is_judged_alone(&targets.chromosomes()[0])? {
         return Ok(targets);
     }
-    crate::io::read_genotypes(file, None, &context.without_warnings())
+    read(None, &context.without_warnings())
 }
 
 /// Predicts the panel's sites in `targets`.

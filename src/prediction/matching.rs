@@ -11,8 +11,8 @@ use super::{
 use crate::{
     Context, Result,
     data::{
-        BitMatrix, Calls, Chromosome, Contig, Genotypes, Panel, Site, Sites, UNKNOWN_CHROMOSOME,
-        complement, may_be_chromosome, same_chromosome,
+        BitMatrix, Block, Calls, Chromosome, Contig, Genotypes, Panel, Site, Sites,
+        UNKNOWN_CHROMOSOME, complement, may_be_chromosome, same_chromosome,
     },
     error::bail,
 };
@@ -250,11 +250,17 @@ impl ChromosomeMatch {
         Ok(rows.into_iter().zip(block.calls.missing.counts().iter().copied()).collect())
     }
 
-    /// The targets' calls at these sites in the panel's alleles, with a haploid call in both columns.
-    pub fn calls(&self, pairs: &[Pair], context: &Context) -> Result<Calls<BitMatrix>> {
+    /// The targets' rows at these sites, in order, and those rows as a block.
+    pub fn gather(&self, pairs: &[Pair], context: &Context) -> Result<(Vec<usize>, Block)> {
         let mut rows: Vec<_> = pairs.iter().map(|pair| pair.target_row).collect();
         rows.sort_unstable();
         let block = self.target.chunks.gather(&rows, context)?;
+        Ok((rows, block))
+    }
+
+    /// The targets' calls at these sites in the panel's alleles, with a haploid call in both columns.
+    pub fn calls(&self, pairs: &[Pair], context: &Context) -> Result<Calls<BitMatrix>> {
+        let (rows, block) = self.gather(pairs, context)?;
         let columns = block.calls.alleles.width();
         let mut calls = Calls::try_new(|| BitMatrix::zeros(pairs.len(), columns))?;
         for (site, pair) in pairs.iter().enumerate() {

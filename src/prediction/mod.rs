@@ -7,6 +7,7 @@
 
 mod builds;
 mod dosages;
+mod doubts;
 mod export;
 mod matching;
 mod queries;
@@ -26,8 +27,8 @@ pub use sink::{Origin, Predicted, PredictionSink};
 pub use strand::is_judged_alone;
 
 use crate::{
-    Context, Model, Result, Table,
-    data::{Genotypes, MAX_POSITION_BP, Region, same_chromosome},
+    Context, Error, Model, Result, Table,
+    data::{Doubt, Genotypes, MAX_POSITION_BP, Region, same_chromosome},
     haplotype::{GenericImputer, ImputeOptions},
     params::parameters,
 };
@@ -39,6 +40,8 @@ parameters! {
     pub struct PredictOptions {
         /// Only this chromosome or part of one, such as 20:1000000-2000000.
         region: Option<String> = None,
+        /// Use the targets' genotype probabilities, so that haplotypes settle doubtful calls.
+        probabilities: bool = false,
     }
 }
 
@@ -48,6 +51,8 @@ pub struct Summary {
     range_bp: Range<u32>,
     /// The number of records that went to the sink.
     pub records: u64,
+    /// The number of calls that were in doubt, and were weighed against the haplotypes.
+    pub doubts: u64,
     /// Each imputed contig's chromosome, with its switches per cM and mismatch rate if it has them.
     pub rates: Vec<(String, Option<(f64, f64)>)>,
 }
@@ -91,6 +96,11 @@ pub fn predict(
     sink: &mut impl PredictionSink,
     context: &Context,
 ) -> Result<Summary> {
+    if options.probabilities && !targets.has_probabilities() {
+        return Err(Error::usage(
+            "probabilities are asked for, but the targets were read without theirs",
+        ));
+    }
     let region: Option<Region> = options.region.as_deref().map(str::parse).transpose()?;
     let range_bp = region.as_ref().map_or(0..MAX_POSITION_BP + 1, |region| region.range_bp.clone());
     let only = region.as_ref().map(|region| region.chrom.as_str());
@@ -103,7 +113,7 @@ pub fn predict(
         .max();
     sink.begin(targets.samples(), &chroms, last_bp.unwrap_or(1) - 1)?;
 
-    let (mut records, mut rates) = (0, Vec::new());
+    let (mut records, mut doubts, mut rates) = (0, 0, Vec::new());
     for matched in &matches {
         let mut emitter = Emitter {
             matched,
@@ -129,15 +139,28 @@ pub fn predict(
                 "imputing",
                 contig.chunks.overlapping(&span).iter().map(|chunk| chunk.rows.len() as u64).sum(),
             );
-            let windows = Windows { index: *index, contig, matched, pairs, imputer: &*imputer };
-            windows.visit(span, context, |imputed, end_bp| emitter.emit(Some(imputed), end_bp))?;
+            let windows = Windows {
+                index: *index,
+                contig,
+                matched,
+                pairs,
+                imputer: &*imputer,
+                uses_probabilities: options.probabilities,
+            };
+            windows.visit(span, context, |imputed, end_bp| {
+                let sent = |doubt: &&Doubt| {
+                    (emitter.next_bp..end_bp).contains(&imputed.positions_bp[doubt.site as usize])
+                };
+                doubts += imputed.doubts.iter().filter(sent).count() as u64;
+                emitter.emit(Some(imputed), end_bp)
+            })?;
         }
         emitter.pass_through(range_bp.end)?;
     }
     if let Some(region) = region.filter(|_| records == 0) {
         context.warn(format!("there are no sites in {region}"));
     }
-    Ok(Summary { matches, range_bp, records, rates })
+    Ok(Summary { matches, range_bp, records, doubts, rates })
 }
 
 fn warn_of_untyped_contigs(

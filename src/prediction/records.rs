@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{ChromosomeMatch, Origin, Predicted, PredictionSink, windows::Imputed};
 use crate::{
     Context, Result,
-    data::{Block, Calls, bit, ones},
+    data::{Block, Calls, Doubt, bit, ones},
 };
 
 /// Genotypes whose encoded parts may wait in memory to be written.
@@ -94,7 +94,7 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
         let sites = &self.matched.sites;
         while !self.own_rows.is_empty() && sites.positions_bp()[self.own_rows.start] < end_bp {
             let record = sites.record(self.own_rows.start);
-            self.own_rows.start = record.end;
+            let record_start = std::mem::replace(&mut self.own_rows.start, record.end);
             let rows: Vec<_> =
                 record.filter(|&row| self.matched.classes[row].passes_through()).collect();
             let Some(&first) = rows.first() else { continue };
@@ -130,6 +130,7 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
                         .iter()
                         .map(|&row| sites.get(row).alternate)
                         .collect::<Vec<_>>(),
+                    provisional: block.notes.is_provisional(record_start - first_row),
                     origin: Origin::TargetOnly,
                     panel_site: None,
                     dosages: &dosages,
@@ -185,6 +186,7 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
                     id: site.id,
                     reference: site.reference,
                     alternates: &alternates,
+                    provisional: block.notes.is_provisional(record.start),
                     origin,
                     panel_site: Some((imputed.index, rows.start)),
                     dosages,
@@ -216,6 +218,28 @@ fn nearest(positions_bp: &[u32], position_bp: u32) -> usize {
     }
 }
 
+/// The cells of a record's dosages that doubtful calls decide, with their values. The haplotype that
+/// is likelier to have ALT has it in a heterozygote, so the two add up to the expected count.
+fn settled_dosages(
+    imputed: &Imputed,
+    typed: &Range<usize>,
+    first_row: usize,
+    haploid: &[u64],
+    dosages: &[f32],
+) -> Vec<(usize, f32)> {
+    let (calls, doubts) = (imputed.phased.haplotypes(), imputed.doubts);
+    let before = |site: usize| doubts.partition_point(|doubt| (doubt.site as usize) < site);
+    let cells = |doubt: &Doubt| {
+        let (site, first) = (doubt.site as usize, 2 * doubt.sample as usize);
+        let cell = (imputed.typed.panel.rows[site] - first_row) * calls.haplotypes() + first;
+        let [a, b] = [0, 1].map(|side| (calls.get(site, first + side), dosages[cell + side]));
+        let ([_, one, two], leading) =
+            (doubt.probabilities, usize::from(b > a && !bit(haploid, first)));
+        [(cell + leading, (one + two).min(1.0)), (cell + 1 - leading, two)]
+    };
+    doubts[before(typed.start)..before(typed.end)].iter().flat_map(cells).collect()
+}
+
 /// Lays the typed calls over the imputed dosages of one record, and applies order and ploidy.
 fn settle_dosages(
     imputed: &Imputed,
@@ -227,6 +251,7 @@ fn settle_dosages(
     let typed = typed_rows.partition_point(|&row| row < rows.start)
         ..typed_rows.partition_point(|&row| row < rows.end);
     let columns = calls.haplotypes();
+    let settled = settled_dosages(imputed, &typed, rows.start, haploid, dosages);
     for first in (0..columns).step_by(2).take_while(|_| !typed.is_empty()) {
         let mut carried = [0, 1].map(|side| {
             let called =
@@ -248,6 +273,7 @@ fn settle_dosages(
             });
         }
     }
+    settled.into_iter().for_each(|(cell, dosage)| dosages[cell] = dosage);
     for column in (0..columns).take_while(|_| rows.len() > 1) {
         let total: f32 = dosages[column..].iter().step_by(columns).sum();
         dosages[column..].iter_mut().step_by(columns).for_each(|dosage| *dosage /= total.max(1.0));

@@ -38,6 +38,8 @@ pub struct Predicted<'a> {
     pub reference: &'a str,
     /// The ALT alleles, or just `.`.
     pub alternates: &'a [&'a str],
+    /// Whether the source marks REF as provisional: it may not be the genome's allele.
+    pub provisional: bool,
     /// Where the genotypes come from.
     pub origin: Origin,
     /// The contig, and the number in it of the record's first site, unless only the targets have it.

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::{ChromosomeMatch, Pair};
+use super::{ChromosomeMatch, Pair, doubts::Doubts};
 use crate::{
     Context, Result,
-    data::{BitMatrix, Calls, Contig, FIRST_COLUMNS, Window},
+    data::{BitMatrix, Calls, Contig, Doubt, FIRST_COLUMNS, Window},
     haplotype::{Imputer, PhasedWindow, TypedWindow, seams::exchanged_samples},
 };
 
@@ -29,6 +29,8 @@ pub(super) struct Imputed<'a> {
     pub phased: &'a dyn PhasedWindow,
     /// The first column of each sample whose haplotypes change places, to go on from the last window.
     pub exchanged: &'a [usize],
+    /// The doubtful calls of the core, as the haplotypes settled them, in order of site.
+    pub doubts: &'a [Doubt],
 }
 
 pub(super) struct Windows<'a> {
@@ -37,6 +39,7 @@ pub(super) struct Windows<'a> {
     pub matched: &'a ChromosomeMatch,
     pub pairs: &'a [Pair],
     pub imputer: &'a dyn Imputer,
+    pub uses_probabilities: bool,
 }
 
 impl Windows<'_> {
@@ -67,16 +70,26 @@ impl Windows<'_> {
             let mut calls = self.matched.calls(&self.pairs[sites.clone()], context)?;
             // The order of a sample's haplotypes follows from the windows before, so those of an
             // unphased sample are phased even where they are outside the span.
-            if bound_bp(core.start) == bound_bp(core.end) && !calls.unphased.any() {
+            if bound_bp(core.start) == bound_bp(core.end)
+                && !calls.unphased.any()
+                && !self.uses_probabilities
+            {
                 previous = Some((sites, calls.alleles));
                 continue;
             }
             fill_ploidy_of_missing_calls(&mut calls);
-            let typed = TypedWindow {
+            let mut typed = TypedWindow {
                 panel: self.slide(&panel, &sites, context)?,
                 calls,
                 core: core.start - sites.start..core.end - sites.start,
             };
+            let pass_sites = (MOST_SAMPLE_GAPS / (typed.calls.alleles.columns() / 2)).max(16);
+            let mut doubts = Vec::new();
+            if self.uses_probabilities {
+                doubts =
+                    Doubts::load(self.matched, &self.pairs[sites.clone()], &mut typed, context)?
+                        .settle(&mut typed, self.contig, self.imputer, pass_sites, context)?;
+            }
             let mut phased = self.imputer.phase(&typed, context)?;
             let mut alleles = phased.haplotypes().alleles.clone();
             let exchanged = previous.map_or_else(Vec::new, |(before, old)| {
@@ -95,7 +108,6 @@ impl Windows<'_> {
             }
 
             let positions_bp = &positions_bp[sites.clone()];
-            let pass_sites = (MOST_SAMPLE_GAPS / (alleles.columns() / 2)).max(16);
             for start in core.clone().step_by(pass_sites) {
                 let range_bp = bound_bp(start)..bound_bp(core.end.min(start + pass_sites));
                 if !range_bp.is_empty() {
@@ -111,6 +123,7 @@ impl Windows<'_> {
                             positions_bp,
                             phased: &*phased,
                             exchanged: &exchanged,
+                            doubts: &doubts,
                         },
                         range_bp.end,
                     )?;

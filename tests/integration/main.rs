@@ -17,6 +17,7 @@ mod panels;
 mod phasing;
 mod power;
 mod prediction;
+mod probabilities;
 mod real_haplotypes;
 mod scoring;
 mod scoring_files;

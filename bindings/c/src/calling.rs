@@ -206,6 +206,9 @@ fn call(job: &Job) -> Result<()> {
 
 /// Simulates intensities with known genotypes.
 ///
+/// In: optionally "genotypes", a PATH or GENOTYPES, to use in place of random ones. Allele B is then ALT,
+/// and "markers" also has strand and ref.
+///
 /// Out: "output", the PATH of a folder; or the tables "markers" (snp, chrom, pos, allele_a, allele_b) and
 /// "samples" (sample, sex), and with a row a marker the `HPW_INT8` matrix "genotypes", coded as by
 /// `hpw_call`, and the `HPW_FLOAT` matrices "a" and "b", and with four channels "b1" and "b2".
@@ -219,18 +222,18 @@ pub unsafe extern "C" fn hpw_simulate_intensities(
     out: *mut *mut hpw_result,
     error: *mut *mut hpw_error,
 ) -> hpw_status {
-    let slots = [output("output", &[HPW_PATH, HPW_MEMORY])];
+    let slots = [crate::genotypes::slot("genotypes"), output("output", &[HPW_PATH, HPW_MEMORY])];
     // SAFETY: the header's contract covers every pointer.
     unsafe { job::run(&slots, (items, params, context), out, error, simulate) }
 }
 
 fn simulate(job: &Job) -> Result<()> {
+    let genotypes = job.genotypes("genotypes")?;
     #[cfg(feature = "io")]
     if let Some(folder) = job.items.path("output")? {
-        return jobs::simulate_files(&folder, &job.params, &job.context);
+        return jobs::simulate_files(&folder, genotypes.as_ref(), &job.params, &job.context);
     }
-    job.params.reject_unknown(&SimulateOptions::describe())?;
-    let simulated = calling::simulate(&job.params.parse()?, &job.context)?;
+    let simulated = jobs::simulate(genotypes.as_ref(), &job.params, &job.context)?;
     let mut result = job.result();
     result.add_table("markers", simulated.marker_table());
     result.add_table("samples", simulated.sample_table());

@@ -2,7 +2,7 @@
 
 use hapweave::{
     Error, Result, Table,
-    data::{Genotypes, MatrixSource, Site, SiteList, Source},
+    data::{Genotypes, MatrixSource, ProbabilityMatrix, Site, SiteList, Source},
     ffi::hpw_status,
 };
 use libc::c_char;
@@ -67,6 +67,14 @@ impl HostGenotypes<'_> {
 
     /// Lends the genotypes to `read`.
     pub fn read<T>(&self, read: impl FnOnce(&mut dyn Source) -> Result<T>) -> Result<T> {
+        self.read_with(None, read)
+    }
+
+    fn read_with<T>(
+        &self,
+        probabilities: Option<[&Matrix; 3]>,
+        read: impl FnOnce(&mut dyn Source) -> Result<T>,
+    ) -> Result<T> {
         let Self { sites, samples, values, phased } = self;
         let (chroms, positions) = (sites.required_text(CHROM)?, sites.required_numbers(POSITION)?);
         let [ids, references, alternates] =
@@ -89,10 +97,22 @@ impl HostGenotypes<'_> {
         let names = names.map(|names| names.iter().map(String::from).collect());
         with_genotypes!(values, |view| {
             let source = if *phased { MatrixSource::haplotypes } else { MatrixSource::genotypes };
-            read(&mut source(list, names, view)?)
+            let mut source = source(list, names, view)?;
+            if let Some(matrices) = probabilities {
+                let [none, one, two] = matrices.map(probabilities_in);
+                source = source.with_probabilities([none?, one?, two?])?;
+            }
+            read(&mut source)
         })
     }
 }
+
+fn probabilities_in<'a>(matrix: &'a Matrix) -> Result<ProbabilityMatrix<'a>> {
+    with_genotypes!(matrix, |view| Ok(view.into()))
+}
+
+/// The items that give the targets' probabilities of 0, 1 and 2 ALT alleles.
+pub const PROBABILITIES: [&str; 3] = ["p_aa", "p_ab", "p_bb"];
 
 /// An input of genotypes.
 pub const fn slot(name: &'static str) -> Slot {
@@ -127,6 +147,31 @@ impl Job<'_> {
                 .read(|source| Genotypes::read(source, Vec::new(), &self.context).map(Some))
                 .map_err(|error| error.at(name)),
             _ => Ok(None),
+        }
+    }
+
+    /// The "targets", with their probabilities if the params ask for those.
+    pub fn targets(&self) -> Result<Genotypes> {
+        let wanted = self.params.parse::<hapweave::prediction::PredictOptions>()?.probabilities;
+        let matrices = PROBABILITIES.map(|name| match self.items.get(name) {
+            Some(Value::Matrix(matrix)) => Some(matrix),
+            _ => None,
+        });
+        match (wanted, self.items.get("targets"), matrices) {
+            (false, _, [None, None, None]) => self.required_genotypes("targets"),
+            #[cfg(feature = "io")]
+            (true, Some(Value::Path(path)), [None, None, None]) => {
+                hapweave::io::read_genotypes_with_probabilities(path, None, &self.context)
+            }
+            (true, Some(Value::Genotypes(own)), [Some(none), Some(one), Some(two)]) => own
+                .read_with(Some([none, one, two]), |source| {
+                    Genotypes::read_with_probabilities(source, Vec::new(), &self.context)
+                })
+                .map_err(|error| error.at("targets")),
+            (_, None, _) => Err(missing("targets")),
+            _ => Err(Error::usage(
+                "the items p_aa, p_ab and p_bb go together with targets in memory and the parameter probabilities",
+            )),
         }
     }
 

@@ -13,7 +13,9 @@ use crate::{
     context::hpw_context,
     error::hpw_error,
     genotypes,
-    items::{HPW_MEMORY, HPW_PATH, HPW_WRITER, Slot, Value, Writer, hpw_item, output},
+    items::{
+        HPW_MATRIX, HPW_MEMORY, HPW_PATH, HPW_WRITER, Slot, Value, Writer, hpw_item, input, output,
+    },
     job::Job,
     model::{hpw_model, on_model},
     result::hpw_result,
@@ -21,7 +23,9 @@ use crate::{
 
 /// Predicts the panel's sites in the targets. `params` may give a "region", and ask a file for "gp" or "hds".
 ///
-/// In: "targets", a PATH or GENOTYPES.
+/// In: "targets", a PATH or GENOTYPES. With "probabilities": true in `params`, haplotypes settle doubtful
+/// calls. A PATH then needs GP. GENOTYPES need "p_aa", "p_ab" and "p_bb", each a MATRIX with a row a site
+/// and a column a sample: the probabilities of 0, 1 and 2 ALT alleles, as from `hpw_call` if B is ALT.
 ///
 /// Out: the tables "samples" (sample) and "summary" (class, sites, meaning), which says how the targets
 /// matched the panel; on request, "site_report" (chrom, pos, id, ref, alt, class). "output" is one of a
@@ -40,8 +44,12 @@ pub unsafe extern "C" fn hpw_predict(
     out: *mut *mut hpw_result,
     error: *mut *mut hpw_error,
 ) -> hpw_status {
+    let [none, one, two] = genotypes::PROBABILITIES.map(|name| input(name, &[HPW_MATRIX]));
     let slots = [
         genotypes::slot("targets"),
+        none,
+        one,
+        two,
         records_slot("output"),
         genotypes::MANIFEST,
         genotypes::REFERENCE,
@@ -155,7 +163,7 @@ fn into_output(model: &Model, targets: &Genotypes, job: &Job) -> Result<Summary>
 
 fn predict(model: &Model, job: &Job) -> Result<()> {
     let report = job.table_output("site_report", "site_report", false)?;
-    let targets = job.required_genotypes("targets")?;
+    let targets = job.targets()?;
     let summary = into_output(model, &targets, job)?;
     job.result().add_table("samples", Table::new().text("sample", targets.samples()));
     job.result().add_table("summary", summary.table());

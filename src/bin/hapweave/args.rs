@@ -168,6 +168,10 @@ pub enum Command {
         #[arg(long)]
         region: Option<String>,
 
+        /// Use the targets' GP, so that haplotypes settle doubtful calls and no-calls
+        #[arg(long)]
+        probabilities: bool,
+
         /// Also write GP, the genotype probabilities
         #[arg(long)]
         gp: bool,
@@ -248,7 +252,11 @@ pub enum Command {
 
     /// Simulate array intensities with known genotypes, into the folder that -o names
     #[command(after_help = "Example:\n  hapweave simulate-intensities --set samples=200 -o arrays")]
-    SimulateIntensities,
+    SimulateIntensities {
+        /// Simulate these samples at these SNPs, in any format of genotypes [default: random genotypes]
+        #[arg(long, value_name = "FILE")]
+        genotypes: Option<PathBuf>,
+    },
 
     /// Rank the single-base changes of coding sequences, and write a database for a search engine
     #[command(

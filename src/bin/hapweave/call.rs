@@ -140,10 +140,16 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub fn simulate_intensities(&self) -> Result<()> {
+    pub fn simulate_intensities(&self, genotypes: Option<&Path>) -> Result<()> {
         let folder =
             self.output.ok_or_else(|| Error::usage("name a folder with -o, such as -o arrays"))?;
-        jobs::simulate_files(folder, &self.params, &self.context)?;
+        let read = |path: &Path| hapweave::io::read_genotypes(path, None, &self.context);
+        jobs::simulate_files(
+            folder,
+            genotypes.map(read).transpose()?.as_ref(),
+            &self.params,
+            &self.context,
+        )?;
         self.terminal.note(&format!(
             "wrote intensities, markers, samples and truth in {}",
             folder.display()

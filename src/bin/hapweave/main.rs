@@ -69,9 +69,10 @@ fn params(cli: &Cli) -> Params {
             ("count", (*count).into()),
             ("method", method.clone().into()),
         ],
-        Command::Predict { panel, region, gp, hds, .. } => vec![
+        Command::Predict { panel, region, probabilities, gp, hds, .. } => vec![
             ("model", panel.model.clone().into()),
             ("region", region.clone().into()),
+            ("probabilities", probabilities.then_some(true).into()),
             ("gp", gp.then_some(true).into()),
             ("hds", hds.then_some(true).into()),
         ],
@@ -94,7 +95,7 @@ fn params(cli: &Cli) -> Params {
         Command::Multifilter(args) => args.flags(),
         Command::Power(args) => args.flags(),
         Command::Concordance(_) => Vec::new(),
-        Command::SimulateIntensities => Vec::new(),
+        Command::SimulateIntensities { .. } => Vec::new(),
         Command::Methods | Command::Plugin(_) => Vec::new(),
     };
     let settings = cli.set.iter().map(|(key, value)| (key.as_str(), value.clone()));
@@ -162,7 +163,9 @@ impl Run<'_> {
             Command::Multifilter(args) => self.multifilter(args),
             Command::Power(args) => self.power(args),
             Command::Concordance(args) => self.concordance(args),
-            Command::SimulateIntensities => self.simulate_intensities(),
+            Command::SimulateIntensities { genotypes } => {
+                self.simulate_intensities(genotypes.as_deref())
+            }
             Command::Methods => self.print(|| Ok(jobs::methods(registry))),
             Command::Plugin(command) => self.plugin(command),
         }
@@ -266,8 +269,8 @@ impl Run<'_> {
 
     fn predict(&self, panel: &PanelArgs, targets: &Path, report: Option<&Path>) -> Result<()> {
         let params = self.job_params(Job::Predict, &WriteOptions::describe())?;
-        let region: Option<Region> =
-            params.parse::<PredictOptions>()?.region.as_deref().map(str::parse).transpose()?;
+        let options: PredictOptions = params.parse()?;
+        let region: Option<Region> = options.region.as_deref().map(str::parse).transpose()?;
         self.protect_inputs(self.output, panel, &[Some(targets)])?;
         self.protect_inputs(report, panel, &[Some(targets), self.output])?;
         let report = report.map(TableWriter::create).transpose()?;
@@ -278,7 +281,8 @@ impl Run<'_> {
         )?;
 
         let chrom = region.as_ref().map(|region| region.chrom.as_str());
-        let targets = jobs::read_targets(panel.file(targets), chrom, &self.context)?;
+        let targets =
+            jobs::read_targets(panel.file(targets), chrom, options.probabilities, &self.context)?;
         let only = chrom.filter(|_| targets.chromosomes().len() == 1);
         let summary = jobs::predict(
             &self.model(panel, only)?,
@@ -304,6 +308,12 @@ impl Run<'_> {
         {
             self.terminal.note(&format!(
                 "chromosome {chrom}: {switches:.3} switches per cM, mismatch rate {mismatch:.5}"
+            ));
+        }
+        if options.probabilities {
+            self.terminal.note(&format!(
+                "{} doubtful calls were weighed against the haplotypes",
+                summary.doubts
             ));
         }
         self.terminal.note(&format!(

@@ -71,7 +71,7 @@ impl Contig {
             }
             calls.push(&wide);
         }
-        Ok(Block { sites: block.sites, calls })
+        Ok(Block { calls, ..block })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
-use super::{header::Header, reader::Parsed};
+use super::{bcf_write::FLOAT_END_OF_VECTOR, header::Header, reader::Parsed};
 use crate::{Error, Result, data::FIRST_COLUMNS, error::bail};
 
 /// The length of the whole records at the start of `bytes`, stopping at the first past `target` bytes.
@@ -16,7 +16,7 @@ pub fn whole_records(bytes: &[u8], target: usize) -> usize {
 }
 
 pub fn parse(simd: Level, bytes: &[u8], header: &Header, parsed: &mut Parsed) -> Result<()> {
-    let keys = ["GT", "PS"].map(|key| header.keys.get(key).copied());
+    let keys = ["GT", "PS", "GP", "PR"].map(|key| header.keys.get(key).copied());
     let mut cursor = Cursor(bytes);
     while !cursor.0.is_empty() {
         parsed.passed += 1;
@@ -31,12 +31,13 @@ fn parse_record<S: Simd>(
     simd: S,
     [mut site, mut calls]: [Cursor; 2],
     header: &Header,
-    [genotype_key, phase_set_key]: [Option<usize>; 2],
+    [genotype_key, phase_set_key, probability_key, provisional_key]: [Option<usize>; 4],
     parsed: &mut Parsed,
 ) -> Result<()> {
     let (contig, position) = (site.word()?, i64::from(site.word()? as i32) + 1);
     let (length, _quality) = (i64::from(site.word()?), site.word()?);
-    let (allele_count, sizes) = (site.word()? >> 16, site.word()?);
+    let (counts, sizes) = (site.word()?, site.word()?);
+    let (allele_count, info_count) = (counts >> 16, counts & 0xffff);
     let samples = header.samples.len();
     let Some(chrom) = header
         .contigs
@@ -51,17 +52,34 @@ fn parse_record<S: Simd>(
     let (id, reference) = (site.text()?, site.text()?);
     let alternates = (1..allele_count).map(|_| site.text()).collect::<Result<Vec<_>>>()?;
     parsed.record.begin(alternates.len())?;
+    if provisional_key.is_some() {
+        let _filters = site.values(1)?;
+        for _ in 0..info_count {
+            if Some(site.integer()?) == provisional_key {
+                parsed.record.mark_provisional();
+            }
+            site.values(1)?;
+        }
+    }
 
     let (mut has_genotypes, mut has_phase_sets) = (false, false);
     for _ in 0..sizes >> 24 {
         let key = Some(calls.integer()?);
-        let (count, width) = calls.descriptor()?;
-        let values = calls.take(count.saturating_mul(width).saturating_mul(samples))?;
+        let (count, width, values) = calls.values(samples)?;
         has_phase_sets |=
             key == phase_set_key && width > 0 && values.chunks(width).any(|set| signed(set) >= 0);
         if key == genotype_key && count * width > 0 {
             has_genotypes = true;
             read_calls(simd, values, count, width, !alternates.is_empty(), parsed)?;
+        }
+        let wanted = parsed.keeps_probabilities && alternates.len() == 1;
+        if wanted && key == probability_key && width == 4 && count > 0 {
+            parsed.with_probabilities += 1;
+            for (sample, own) in values.as_chunks::<4>().0.chunks(count).enumerate() {
+                let bits = own.iter().map(|&bytes| u32::from_le_bytes(bytes));
+                let present = bits.take_while(|&bits| bits != FLOAT_END_OF_VECTOR);
+                parsed.set_probabilities(sample, present.map(|bits| Some(f32::from_bits(bits))))?;
+            }
         }
     }
     if !has_genotypes {
@@ -149,6 +167,12 @@ impl<'a> Cursor<'a> {
         Ok((if byte >> 4 == 15 { self.integer()? } else { usize::from(byte >> 4) }, width))
     }
 
+    /// A descriptor, and then that many values for each of `samples`.
+    fn values(&mut self, samples: usize) -> Result<(usize, usize, &'a [u8])> {
+        let (count, width) = self.descriptor()?;
+        Ok((count, width, self.take(count.saturating_mul(width).saturating_mul(samples))?))
+    }
+
     fn integer(&mut self) -> Result<usize> {
         let width = match self.take(1)?[0] {
             kind @ 0x11..=0x13 => 1 << (kind - 0x11),
@@ -158,10 +182,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn text(&mut self) -> Result<&'a str> {
-        let (count, width) = self.descriptor()?;
-        Ok(std::str::from_utf8(self.take(count * width)?)
-            .map_err(|_| damaged())?
-            .trim_end_matches('\0'))
+        Ok(std::str::from_utf8(self.values(1)?.2).map_err(|_| damaged())?.trim_end_matches('\0'))
     }
 }
 

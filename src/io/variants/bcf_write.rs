@@ -27,7 +27,9 @@ pub fn encode(
 ) {
     let (alternates, samples) =
         (fields::listed_alternates(record), record.dosages.len() / record.alternates.len() / 2);
-    let info_count = if alternates == 0 { 1 } else { 3 } + usize::from(record.end_bp.is_some());
+    let info_count = if alternates == 0 { 1 } else { 3 }
+        + usize::from(record.end_bp.is_some())
+        + usize::from(record.provisional);
     let alleles = [&[record.reference], &record.alternates[..alternates]].concat();
     let start = put_site(
         out,
@@ -37,7 +39,7 @@ pub fn encode(
         &alleles,
         [info_count, fields.len() + 1, samples],
     );
-    // END is defined after the FORMAT fields.
+    // END and PR are defined after the FORMAT fields.
     record
         .end_bp
         .iter()
@@ -52,6 +54,10 @@ pub fn encode(
     }
     put_integer(out, FIRST_ORIGIN_KEY + record.origin as usize);
     out.push(0);
+    if record.provisional {
+        put_integer(out, GT_KEY + 2 + fields.len());
+        out.push(0);
+    }
 
     let middle = out.len();
     let plain = alternates == 1

@@ -1,4 +1,4 @@
-//! The header: sample names, and for BCF the numbers of contigs and of GT and PS.
+//! The header: sample names, and for BCF the numbers of contigs and of keys.
 
 use rustc_hash::FxHashMap;
 

@@ -44,6 +44,7 @@ struct Reader<'a> {
     indexed_records: Option<u64>,
     /// The lines or records before the unread bytes.
     passed: u64,
+    keeps_probabilities: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -52,8 +53,15 @@ impl<'a> Reader<'a> {
         context.stage("reading", batches.progress_total());
         batches.refill(context)?;
         let binary = batches.unread().starts_with(b"BCF");
-        let mut reader =
-            Self { batches, header: Header::new(), binary, only, indexed_records: None, passed: 0 };
+        let mut reader = Self {
+            batches,
+            header: Header::new(),
+            binary,
+            only,
+            indexed_records: None,
+            passed: 0,
+            keeps_probabilities: false,
+        };
         if binary {
             reader.read_binary_header(context)?
         } else {
@@ -132,14 +140,21 @@ impl Source for Reader<'_> {
         &self.header.samples
     }
 
+    fn keep_probabilities(&mut self) -> bool {
+        self.keeps_probabilities = true;
+        true
+    }
+
     fn read(&mut self, sink: &mut BlockSink, context: &Context) -> Result<()> {
         let (mut kept, mut phase_sets, mut other_chrom, mut end) = (0, 0, None, false);
-        let mut last_was_haploid = None;
+        let (mut last_was_haploid, mut with_probabilities) = (None, 0);
+        let keeps_probabilities = self.keeps_probabilities;
         loop {
             let pieces = pieces(self.batches.unread(), self.binary, end);
             let (header, binary, only) = (&self.header, self.binary, self.only);
             let parsed = context.map_each(&pieces, |piece| {
-                let mut parsed = Parsed::new(&header.samples, only);
+                let mut parsed =
+                    Parsed { keeps_probabilities, ..Parsed::new(&header.samples, only) };
                 let parse = if binary { bcf_read::parse } else { vcf_read::parse };
                 let result = parse(context.simd(), piece, header, &mut parsed);
                 Ok((parsed, result))
@@ -166,6 +181,7 @@ impl Source for Reader<'_> {
                 }
                 last_was_haploid = haploid.or(last_was_haploid);
                 (kept, phase_sets) = (kept + parsed.kept, phase_sets + parsed.phase_sets);
+                with_probabilities += parsed.with_probabilities;
                 other_chrom = other_chrom.or(parsed.skipped);
             }
             let consumed = pieces.iter().map(|piece| piece.len()).sum();
@@ -181,7 +197,13 @@ impl Source for Reader<'_> {
             bail!("the index does not fit the file");
         } else if let (0, Some(only), Some(other)) = (kept, self.only, other_chrom) {
             bail!("there are no sites on chromosome {only}; the first chromosome is {other}");
-        } else if phase_sets > 0 {
+        } else if keeps_probabilities && with_probabilities == 0 && kept > 0 {
+            bail!("probabilities are asked for, but no record with one ALT allele has GP");
+        }
+        if keeps_probabilities && with_probabilities < kept {
+            context.warn(format!("{} records lack GP or have not one ALT allele, so their calls are taken as they are", kept - with_probabilities));
+        }
+        if phase_sets > 0 {
             context.warn(format!("{phase_sets} records are phased only within PS phase sets, and are read as unphased"));
         }
         Ok(())
@@ -199,6 +221,9 @@ pub struct Parsed<'a> {
     pub passed: u64,
     /// The sites that were skipped for having no place or no allele.
     pub unplaced: u64,
+    /// Whether GP is read, and the records that had it.
+    pub keeps_probabilities: bool,
+    pub with_probabilities: u64,
     kept: u64,
     phase_sets: u64,
     /// The first chromosome that was not wanted.
@@ -216,6 +241,8 @@ impl<'a> Parsed<'a> {
             record,
             passed: 0,
             unplaced: 0,
+            keeps_probabilities: false,
+            with_probabilities: 0,
             kept: 0,
             phase_sets: 0,
             skipped: None,
@@ -236,6 +263,22 @@ impl<'a> Parsed<'a> {
     #[inline]
     pub fn set(&mut self, sample: usize, alleles: &[Option<usize>], phased: bool) -> Result<()> {
         self.record.set(sample, alleles, phased).map_err(|error| self.at_sample(sample, error))
+    }
+
+    /// Records a sample's GP, of which `None` is a value that cannot be read.
+    pub fn set_probabilities(
+        &mut self,
+        sample: usize,
+        values: impl Iterator<Item = Option<f32>>,
+    ) -> Result<()> {
+        let (mut read, mut count) = ([0.0; 4], 0);
+        for (to, value) in read.iter_mut().zip(values) {
+            *to = value
+                .ok_or_else(|| self.at_sample(sample, Error::input("cannot read GP as numbers")))?;
+            count += 1;
+        }
+        let result = self.record.set_probabilities(sample, &read[..count]);
+        result.map_err(|error| self.at_sample(sample, error))
     }
 
     pub fn at_sample(&self, sample: usize, error: Error) -> Error {

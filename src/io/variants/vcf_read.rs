@@ -17,13 +17,14 @@ pub fn whole_lines(text: &[u8], target: usize, end: bool) -> usize {
 }
 
 pub fn parse(simd: Level, mut text: &[u8], header: &Header, parsed: &mut Parsed) -> Result<()> {
+    let may_be_provisional = header.keys.contains_key("PR");
     while !text.is_empty() {
         let length = memchr(b'\n', text).map_or(text.len(), |end| end + 1);
         let line = text[..length].trim_ascii();
         text = &text[length..];
         parsed.passed += 1;
         if line.first().is_some_and(|&first| first != b'#') {
-            dispatch!(simd, simd => parse_line(simd, line, header.samples.len(), parsed))?;
+            dispatch!(simd, simd => parse_line(simd, line, header.samples.len(), may_be_provisional, parsed))?;
         } else if line.starts_with(b"#CHROM") {
             bail!(
                 "a second header starts here; join files with bcftools concat, which checks their samples"
@@ -34,7 +35,13 @@ pub fn parse(simd: Level, mut text: &[u8], header: &Header, parsed: &mut Parsed)
 }
 
 #[inline(always)]
-fn parse_line<S: Simd>(simd: S, line: &[u8], samples: usize, parsed: &mut Parsed) -> Result<()> {
+fn parse_line<S: Simd>(
+    simd: S,
+    line: &[u8],
+    samples: usize,
+    may_be_provisional: bool,
+    parsed: &mut Parsed,
+) -> Result<()> {
     let mut tabs = memchr_iter(b'\t', line);
     let mut start = 0;
     let mut fields = [&line[..0]; 9];
@@ -91,6 +98,15 @@ fn parse_line<S: Simd>(simd: S, line: &[u8], samples: usize, parsed: &mut Parsed
     let mut info = fields[7].split(|&byte| byte == b';').take_while(|_| alternate.contains('<'));
     let end =
         info.find_map(|field| std::str::from_utf8(field.strip_prefix(b"END=")?).ok()?.parse().ok());
+    if may_be_provisional && fields[7].split(|&byte| byte == b';').any(|field| field == b"PR") {
+        parsed.record.mark_provisional();
+    }
+    if parsed.keeps_probabilities
+        && alternates == 1
+        && let Some(key) = keys.clone().position(|key| key == b"GP")
+    {
+        read_probabilities(&line[start..], key + 1, parsed)?;
+    }
     let has_phase_sets = keys.position(|key| key == b"PS").is_some_and(|key| {
         let mut sets = line[start..]
             .split(|&byte| byte == b'\t')
@@ -98,6 +114,20 @@ fn parse_line<S: Simd>(simd: S, line: &[u8], samples: usize, parsed: &mut Parsed
         sets.any(|set| set != b".")
     });
     parsed.finish(chrom, position, [text(2)?, text(3)?, alternate], end, has_phase_sets)
+}
+
+/// Reads the field of number `key` in each sample's column.
+fn read_probabilities(columns: &[u8], key: usize, parsed: &mut Parsed) -> Result<()> {
+    parsed.with_probabilities += 1;
+    for (sample, column) in columns.split(|&byte| byte == b'\t').enumerate() {
+        let field = column.split(|&byte| byte == b':').nth(key).unwrap_or(b".");
+        let values = field.split(|&byte| byte == b',').map(|text| match text {
+            b"." => Some(f32::NAN),
+            _ => std::str::from_utf8(text).ok()?.parse().ok(),
+        });
+        parsed.set_probabilities(sample, values)?;
+    }
+    Ok(())
 }
 
 /// The alleles of 32 calls, and which have a slash, if all are like `0|1` or `0/1` and end in a tab.

@@ -113,6 +113,9 @@ impl Encoder {
             out.extend((!values.is_empty()).then_some(b';'));
         }
         out.extend(record.origin.name().bytes().map(|byte| byte.to_ascii_uppercase()));
+        if record.provisional {
+            out.extend(b";PR");
+        }
         out.extend(self.format.as_bytes());
 
         let samples = record.dosages.len() / record.alternates.len() / 2;

@@ -193,7 +193,13 @@ impl PredictionSink for VariantWriter {
     fn begin(&mut self, samples: &[String], chroms: &[&str], last_bp: u32) -> Result<()> {
         let fields: String = self.fields.iter().map(|field| field.header_line()).collect();
         let end = "##INFO=<ID=END,Number=1,Type=Integer,Description=\"Last position of a symbolic allele\">\n";
-        self.write_header(&[DEFINITIONS, &fields, end].concat(), samples, chroms, last_bp)
+        let provisional = "##INFO=<ID=PR,Number=0,Type=Flag,Description=\"Provisional: the targets say that REF may not be the reference base\">\n";
+        self.write_header(
+            &[DEFINITIONS, &fields, end, provisional].concat(),
+            samples,
+            chroms,
+            last_bp,
+        )
     }
 
     fn new_part(&self) -> Part {

@@ -55,6 +55,27 @@ static void reads_every_layout(const hpw_model *model) {
                   (hpw_matrix){counts, HPW_FLOAT, 2, 2, 0, 0});
 }
 
+static void settles_a_doubtful_call(const hpw_model *model) {
+    const int8_t counts[SITES] = {2, 1, 0, 2};
+    const double shares[3][SITES] = {{0, 0, 1, 0}, {0, 0.55, 0, 0}, {1, 0.45, 0, 1}};
+    hpw_matrix calls = {counts, HPW_INT8, SITES, 1, 0, 0}, p[3];
+    for (size_t count = 0; count < 3; count++) {
+        p[count] = (hpw_matrix){shares[count], HPW_DOUBLE, SITES, 1, 0, 0};
+    }
+    const hpw_genotypes targets = {sizeof targets, &sites, NULL, NULL, &calls};
+    const hpw_item *items = ITEMS({"targets", HPW_GENOTYPES, &targets}, {"p_aa", HPW_MATRIX, p},
+                                  {"p_ab", HPW_MATRIX, p + 1}, {"p_bb", HPW_MATRIX, p + 2});
+    hpw_result *result;
+    OK(hpw_predict(model, items, "{\"probabilities\": true}", NULL, &result, &error));
+    const hpw_matrix *dosages = hpw_result_matrix(result, "haplotype_dosages");
+    HOLDS(CELL(float, dosages, 1, 0) + CELL(float, dosages, 1, 1) > 1.8);
+    hpw_result_free(result);
+    FAILS(hpw_predict(model, items, NULL, NULL, NULL, &error), HPW_ERROR_USAGE, "probabilities");
+    p[1].rows = 1;
+    FAILS(hpw_predict(model, items, "{\"probabilities\": true}", NULL, NULL, &error), HPW_ERROR_USAGE,
+          "shape");
+}
+
 static void phases_a_panel_of_counts(void) {
     const int8_t counts[SITES][6] = {
         {0, 2, 1, 0, 2, 1}, {0, 2, 1, 0, -1, 1}, {2, 0, 1, 2, 0, 1}, {0, 2, 1, 0, 2, 1}};
@@ -236,6 +257,7 @@ int main(void) {
     hpw_model *model = small_model();
     reads_every_layout(model);
     phases_a_panel_of_counts();
+    settles_a_doubtful_call(model);
     refuses_null_pointers(model);
     refuses_wrong_arguments(model);
     takes_smaller_and_larger_structs();

@@ -101,7 +101,7 @@ impl Census {
         // An allele with so few carriers is placed better from their matches than by sampling.
         let most_rare = (contig.haplotypes() / 200).clamp(1, 3).max(contig.haplotypes() / 1000);
         let parts = context.map_each(contig.chunks.index(), |chunk| {
-            let (Block { sites, calls }, mut part) =
+            let (Block { sites, calls, .. }, mut part) =
                 (contig.wide_block(chunk, true)?, Self::default());
             for (index, row) in chunk.rows.clone().enumerate() {
                 let [alt, missing, unphased, _] = calls.planes().map(|plane| plane.counts()[index]);

@@ -50,7 +50,7 @@ impl<'a> Placer<'a> {
 
     /// A chunk of the window's core with all its alleles.
     pub fn complete(&self, chunk: &Chunk, context: &Context) -> Result<Block> {
-        let Block { sites, calls: typed } = self.contig.wide_block(chunk, true)?;
+        let Block { sites, calls: typed, notes } = self.contig.wide_block(chunk, true)?;
         let columns = typed.alleles.width();
         let mut calls = Calls::try_new(|| BitMatrix::zeros(sites.len(), columns))?;
         for (site, row) in chunk.rows.clone().enumerate() {
@@ -68,7 +68,7 @@ impl<'a> Placer<'a> {
                 (first.unwrap_or(0)..site).for_each(|other| separate(&mut calls, other, site));
             }
         }
-        let mut block = Block { sites, ..Block::new(columns) };
+        let mut block = Block { sites, notes, ..Block::new(columns) };
         for site in 0..block.sites.len() {
             block.calls.alleles.push(calls.alleles.row(site));
             block.calls.missing.push(calls.missing.row(site));
