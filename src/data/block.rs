@@ -198,6 +198,23 @@ impl Record {
         Ok(())
     }
 
+    /// Makes the samples `haploid` so, after they were read as homozygous. A call whose alleles differ
+    /// becomes missing; returns how many did. The record has at most one ALT allele.
+    pub fn make_haploid(&mut self, haploid: &[u64]) -> u64 {
+        let (calls, mut lost) = (&mut self.calls, 0);
+        for (word, &first) in haploid.iter().enumerate() {
+            let (alleles, missing) = (calls.alleles[word], calls.missing[word]);
+            let unknown = (missing | missing >> 1) & first;
+            let differing = (alleles ^ alleles >> 1) & first & !unknown;
+            calls.missing[word] = missing & !(first << 1) | unknown | differing;
+            calls.alleles[word] &= !(first << 1 | unknown | differing);
+            calls.unphased[word] &= !first;
+            calls.haploid[word] = first;
+            lost += u64::from(differing.count_ones());
+        }
+        lost
+    }
+
     /// Notes that REF may not be the genome's allele.
     pub fn mark_provisional(&mut self) {
         self.notes.provisional = vec![0];

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{UNKNOWN_CHROMOSOME, same_chromosome, store::damaged};
+use super::{ChromosomeNames, UNKNOWN_CHROMOSOME, same_chromosome, store::damaged};
 use crate::{Result, error::bail};
 
 /// A rate for when there is nothing to estimate one from: 1 cM per Mb.
@@ -104,6 +104,16 @@ impl GeneticMap {
             ),
             _ => bail!("{position_cm} cM at {position_bp} bp is not a point of a map"),
         }
+    }
+
+    /// The map with its chromosomes also known by these names.
+    #[must_use]
+    pub fn also_named(mut self, names: &ChromosomeNames) -> Self {
+        let renamed =
+            |(name, curve): &(String, Curve)| Some((names.of(name)?.to_owned(), curve.clone()));
+        let more: Vec<_> = self.curves.iter().filter_map(renamed).collect();
+        self.curves.extend(more);
+        self
     }
 
     /// Whether the map has no points.

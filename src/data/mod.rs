@@ -34,7 +34,7 @@ pub use notes::{Doubt, Notes};
 pub use packed::{PackedRows, Row};
 pub use panel::{Contig, Panel, Phase};
 pub(crate) use region::chromosome_key;
-pub use region::{Region, UNKNOWN_CHROMOSOME, may_be_chromosome, same_chromosome};
+pub use region::{ChromosomeNames, Region, UNKNOWN_CHROMOSOME, may_be_chromosome, same_chromosome};
 pub use samples::SampleDetails;
 pub use sites::{MAX_POSITION_BP, Site, Sites, complement};
 pub use store::{Chunk, Chunks, Extent, Storage};

@@ -36,6 +36,35 @@ fn bare_name(name: &str) -> &str {
     if name.eq_ignore_ascii_case("M") { "MT" } else { name }
 }
 
+/// Names for numbered chromosomes, written `23=X,24=Y,26=MT`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChromosomeNames(Vec<(String, String)>);
+
+impl ChromosomeNames {
+    /// The name that `chrom` is given, if any.
+    pub fn of(&self, chrom: &str) -> Option<&str> {
+        self.0.iter().find(|pair| same_chromosome(&pair.0, chrom)).map(|pair| pair.1.as_str())
+    }
+}
+
+impl FromStr for ChromosomeNames {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let pair = |entry: &str| {
+            let names = entry
+                .split_once('=')
+                .map(|(old, new)| (old.trim().to_owned(), new.trim().to_owned()));
+            names.filter(|(old, new)| !old.is_empty() && !new.is_empty()).ok_or_else(|| {
+                Error::usage(format!(
+                    "cannot read the chromosome {entry:?}; write it as 23=X,24=Y,26=MT"
+                ))
+            })
+        };
+        text.split(',').map(pair).collect::<Result<_, _>>().map(Self)
+    }
+}
+
 /// A chromosome or part of one, written `20`, `20:1000000-` or `20:1,000,000-2,000,000`.
 ///
 /// Both ends of the written form are included. A record belongs to the region of its position.

@@ -147,7 +147,7 @@ fn read_file<T>(
             return build(&mut *report);
         }
         let input = input.map_or_else(|| Input::open(path), Ok)?;
-        match genotype_files::open(path, only, context) {
+        match genotype_files::open(file, only, context) {
             Some(source) => build(&mut *source?),
             None => variants::read(input, path, only, context, build),
         }

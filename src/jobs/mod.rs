@@ -202,6 +202,8 @@ pub fn open<'a>(
     use crate::io::{PanelFile, read_panel_or_model};
 
     let file = file.into();
+    let renamed = map.zip(file.chromosomes).map(|(map, names)| map.clone().also_named(names));
+    let map = renamed.as_ref().or(map);
     let mapped =
         |panel: Panel| map.into_iter().try_fold(panel, |panel, map| panel.with_map(map, context));
     let saved = match read_panel_or_model(file, only, registry, context)? {

@@ -241,3 +241,32 @@ fn cattle_are_phased_better_than_beagle_phases_them() {
     // Beagle 5.4 makes 14%, by benches/phasing.py.
     assert!(switch_error(&alleles_of(&truth), &alleles_of(&found)) < 0.13);
 }
+
+#[test]
+fn males_are_haploid_on_the_plink_chromosome_that_is_declared_as_x() {
+    let folder = Folder::new();
+    folder.write("x.map", "23 a 0.1 100\n23 b 0.2 200\n23 c 0.3 300\n");
+    let samples = ["1 -9 A A A A A A", "1 -9 G G A G G G", "2 -9 A G A G A G", "0 -9 A A A A 0 0"];
+    let lines = samples.iter().enumerate().map(|(index, rest)| format!("f s{index} 0 0 {rest}\n"));
+    folder.write("x.ped", lines.collect::<String>());
+    let ploidies = |text: &str| {
+        let vcf = Vcf::parse(text);
+        let ploidy = |call: &String| genotype(call).len().div_ceil(2);
+        assert!(
+            vcf.calls()
+                .iter()
+                .all(|calls| calls.iter().map(ploidy).eq(vcf.calls()[0].iter().map(ploidy)))
+        );
+        (vcf.records[0][0].clone(), Vec::from_iter(vcf.calls()[0].iter().map(ploidy)))
+    };
+    let fit = "fit --panel x.ped --map x.map --haplotypes out.vcf -o out.hwm";
+    folder.run(fit);
+    assert_eq!(ploidies(&folder.text("out.vcf")), ("23".into(), vec![2; 4]));
+    let (_, notes) = folder.run_with_notes(&format!("{fit} --chromosomes 23=X"));
+    assert!(notes.contains("1 heterozygous calls of haploid samples"), "{notes}");
+    let predicted = folder.run("predict --panel out.hwm --targets x.ped --chromosomes 23=X");
+    for text in [folder.text("out.vcf"), predicted] {
+        assert_eq!(ploidies(&text), ("X".into(), vec![1, 1, 2, 2]));
+    }
+    folder.fails(&format!("{fit} --chromosomes 23"), 2, &["23=X"]);
+}

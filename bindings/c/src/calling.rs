@@ -3,10 +3,9 @@
 use std::{rc::Rc, sync::Arc};
 
 use hapweave::{
-    Context, Parameters, Params, Result,
+    Context, Params, Result,
     calling::{
-        self, CallSink, Called, Calls, ClusterFile, ClusterSaver, MarkerQuality, Setting,
-        SimulateOptions, Summary,
+        CallSink, Called, Calls, ClusterFile, ClusterSaver, MarkerQuality, Setting, Summary,
     },
     data::Assay,
     ffi::hpw_status,

@@ -59,6 +59,10 @@ pub struct PanelArgs {
     /// For genotypes in a Final Report: the genome as FASTA, which says which allele is REF
     #[arg(long, value_name = "FILE")]
     pub reference: Option<PathBuf>,
+
+    /// For PLINK files: name the sex chromosomes, such as 23=X,24=Y,26=MT, so that males are haploid there
+    #[arg(long, value_name = "NUMBER=NAME,...")]
+    pub chromosomes: Option<hapweave::data::ChromosomeNames>,
 }
 
 impl PanelArgs {
@@ -68,6 +72,7 @@ impl PanelArgs {
             path,
             manifest: self.manifest.as_deref(),
             reference: self.reference.as_deref(),
+            chromosomes: self.chromosomes.as_ref(),
         }
     }
 }

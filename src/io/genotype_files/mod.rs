@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use super::{arrays::ReportedGenotypes, at_file, text::read_lines};
 use crate::{
     Context, Error, Result,
-    data::{Source, UNKNOWN_CHROMOSOME},
+    data::{ChromosomeNames, Source, UNKNOWN_CHROMOSOME},
 };
 
 /// A file of genotypes or haplotypes, with the files that a vendor's report needs. A path converts to one.
@@ -27,11 +27,13 @@ pub struct GenotypeFile<'a> {
     pub manifest: Option<&'a Path>,
     /// The FASTA file of the genome, which says which of a report's alleles is REF.
     pub reference: Option<&'a Path>,
+    /// For PLINK files: which chromosomes are X, Y and MT. They take those names, and haploid calls.
+    pub chromosomes: Option<&'a ChromosomeNames>,
 }
 
 impl<'a, P: AsRef<Path> + ?Sized> From<&'a P> for GenotypeFile<'a> {
     fn from(path: &'a P) -> Self {
-        Self { path: path.as_ref(), manifest: None, reference: None }
+        Self { path: path.as_ref(), manifest: None, reference: None, chromosomes: None }
     }
 }
 
@@ -48,7 +50,7 @@ pub(super) fn open_report<'a>(
 
 /// Opens a file of one of these formats, or gives `None` if its name is not one of theirs.
 pub(super) fn open<'a>(
-    path: &Path,
+    GenotypeFile { path, chromosomes, .. }: GenotypeFile,
     only: Option<&'a str>,
     context: &Context,
 ) -> Option<Result<Box<dyn Source + 'a>>> {
@@ -60,9 +62,9 @@ pub(super) fn open<'a>(
     };
     let first = |endings: &[&str]| endings.iter().find_map(|ending| ends(ending));
     let rows = if let Some(files) = ends(".bed") {
-        plink::open_bed(&files, context)
+        plink::open_bed(&files, chromosomes, context)
     } else if let Some(files) = ends(".ped") {
-        plink::open_ped(&files, context)
+        plink::open_ped(&files, chromosomes, context)
     } else if let Some(files) = first(&[".hap", ".haps"]) {
         impute::open(&files)
     } else if let Some(files) = first(&["_phased.txt", "_phased", ".phase"]) {

@@ -1,6 +1,6 @@
 //! PLINK 1 `.bed` with `.bim` and `.fam`, and linkage `.ped` with PLINK's `.map` or Haploview's `.info`.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use super::{
     Files, read_companion,
@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Context, Result,
-    data::{BitMatrix, FIRST_COLUMNS, same_chromosome},
+    data::{BitMatrix, ChromosomeNames, FIRST_COLUMNS, same_chromosome, set_bit},
     error::bail,
     io::{
         input::{Batches, Input},
@@ -19,6 +19,9 @@ use crate::{
 
 /// The fields of a `.fam` or `.ped` line before the genotypes.
 const PEDIGREE_FIELDS: usize = 6;
+
+/// The field of the sex, which is 1 for a male.
+const SEX_FIELD: usize = 4;
 
 fn read_markers(path: &Path, chromosome: &str) -> Result<Vec<Marker>> {
     let mut markers = Vec::new();
@@ -45,16 +48,52 @@ fn read_markers(path: &Path, chromosome: &str) -> Result<Vec<Marker>> {
     Ok(markers)
 }
 
-pub fn warn_of_sex_chromosomes(markers: &[Marker], context: &Context) {
-    if let Some(marker) = markers
-        .iter()
-        .find(|marker| ["X", "Y", "MT"].iter().any(|name| same_chromosome(name, &marker.chrom)))
-    {
-        context.warn(format!("this format has no haploid calls, so every sample is diploid on chromosome {}; use VCF to keep ploidy", marker.chrom));
+/// Warns if a marker on X, Y or MT is read as diploid, and says what to do about that.
+pub fn warn_of_sex_chromosomes(markers: &[Marker], remedy: &str, context: &Context) {
+    let is_sex = |chrom: &str| ["X", "Y", "MT"].iter().any(|name| same_chromosome(name, chrom));
+    if let Some(marker) = markers.iter().find(|own| own.haploid.is_none() && is_sex(&own.chrom)) {
+        context.warn(format!("this format has no haploid calls, so every sample is diploid on chromosome {}; {remedy}", marker.chrom));
     }
 }
 
-pub fn open_bed(files: &Files, context: &Context) -> Result<Rows<'static>> {
+/// Renames the chromosomes that have `names`. Males are haploid on the one named X, and everyone is
+/// on Y and MT.
+fn apply_names(
+    markers: &mut [Marker],
+    males: &[bool],
+    names: Option<&ChromosomeNames>,
+    context: &Context,
+) {
+    let plane = |everyone: bool| {
+        let mut words = vec![0; males.len().div_ceil(32)];
+        males
+            .iter()
+            .enumerate()
+            .for_each(|(sample, &male)| set_bit(&mut words, 2 * sample, male || everyone));
+        Arc::<[u64]>::from(words)
+    };
+    let kinds = [("X", plane(false)), ("Y", plane(true)), ("MT", plane(true))];
+    for marker in &mut *markers {
+        if let Some(name) = names.and_then(|names| names.of(&marker.chrom)) {
+            let kind = kinds.iter().find(|kind| same_chromosome(kind.0, name));
+            (marker.chrom, marker.haploid) = (name.to_owned(), kind.map(|kind| kind.1.clone()));
+        }
+    }
+    warn_of_sex_chromosomes(
+        markers,
+        "to go by sex, declare it, as with --chromosomes X=X",
+        context,
+    );
+    if names.is_some() && !males.contains(&true) {
+        context.warn("no sample has the sex 1, so all are diploid on X");
+    }
+}
+
+pub fn open_bed(
+    files: &Files,
+    names: Option<&ChromosomeNames>,
+    context: &Context,
+) -> Result<Rows<'static>> {
     let mut batches = Batches::new(Input::open(files.path)?);
     batches.refill(&Context::new().with_threads(1))?;
     if !batches.unread().starts_with(&[0x6c, 0x1b, 1]) {
@@ -63,15 +102,17 @@ pub fn open_bed(files: &Files, context: &Context) -> Result<Rows<'static>> {
         );
     }
     batches.consume(3);
-    let (markers, mut ids) = (read_markers(&files.require(&[".bim"])?, "")?, Vec::new());
+    let mut males = Vec::new();
+    let (mut markers, mut ids) = (read_markers(&files.require(&[".bim"])?, "")?, Vec::new());
     read_companion(&files.require(&[".fam"])?, |line| {
         let [family, own, ..] = *line.fields else {
             bail!("a sample needs a family id and its own")
         };
         ids.push((family.to_owned(), own.to_owned()));
+        males.push(line.fields.get(SEX_FIELD) == Some(&"1"));
         Ok(())
     })?;
-    warn_of_sex_chromosomes(&markers, context);
+    apply_names(&mut markers, &males, names, context);
     let samples = ids.len();
     let body = Body::Binary(batches, markers.len(), samples.div_ceil(4).max(1));
     let parse = move |site: usize, bytes: &[u8], parsed: &mut Parsed| {
@@ -92,10 +133,13 @@ pub fn open_bed(files: &Files, context: &Context) -> Result<Rows<'static>> {
     Ok(Rows::new(sample_names(ids), body, Box::new(parse)))
 }
 
-pub fn open_ped(files: &Files, context: &Context) -> Result<Rows<'static>> {
+pub fn open_ped(
+    files: &Files,
+    names: Option<&ChromosomeNames>,
+    context: &Context,
+) -> Result<Rows<'static>> {
     let companion = files.require(&[".map", ".info"])?;
-    let markers = read_markers(&companion, &files.chromosome())?;
-    warn_of_sex_chromosomes(&markers, context);
+    let (mut markers, mut males) = (read_markers(&companion, &files.chromosome())?, Vec::new());
     let haploview = files.find(&[".map"]).is_none();
     let mut letters = vec![Letters::default(); markers.len()];
     let (mut ids, mut planes) =
@@ -109,6 +153,7 @@ pub fn open_ped(files: &Files, context: &Context) -> Result<Rows<'static>> {
             return Err(rows::wrong_count(calls.len(), 2 * markers.len()));
         }
         ids.push((text(fields[0])?.to_owned(), text(fields[1])?.to_owned()));
+        males.push(fields[SEX_FIELD] == b"1");
         let mut sample = [BitMatrix::zeros(2, markers.len())?, BitMatrix::zeros(2, markers.len())?];
         for (site, side) in (0..markers.len()).flat_map(|site| [(site, 0), (site, 1)]) {
             let allele =
@@ -125,6 +170,7 @@ pub fn open_ped(files: &Files, context: &Context) -> Result<Rows<'static>> {
         }
         planes.iter_mut().zip(&sample).try_for_each(|(plane, sample)| plane.append(sample))
     })?;
+    apply_names(&mut markers, &males, names, context);
     let with_alleles = |(marker, letters): (Marker, Letters)| {
         let (alleles, turned) = letters.ordered();
         (Marker { alleles, ..marker }, turned)

@@ -28,10 +28,16 @@ pub fn open(file: GenotypeFile, context: &Context) -> Result<Rows<'static>> {
     for (row, (marker, alleles)) in sites {
         let Some((alleles, key)) = alleles else { continue };
         let (chrom, id) = (marker.chrom.to_string(), marker.name.replace([' ', ';'], "_"));
-        markers.push(Marker { chrom, position: marker.position_bp.into(), id, alleles });
+        markers.push(Marker {
+            chrom,
+            position: marker.position_bp.into(),
+            id,
+            alleles,
+            haploid: None,
+        });
         keys.push((row, key));
     }
-    warn_of_sex_chromosomes(&markers, context);
+    warn_of_sex_chromosomes(&markers, "use VCF to keep ploidy", context);
     let (samples, body) = (report.assay.samples.clone(), Body::InMemory(markers.len()));
     let parse = move |site: usize, _: &[u8], parsed: &mut Parsed| {
         let (row, key) = keys[site];

@@ -20,6 +20,8 @@ pub struct Marker {
     pub id: String,
     /// REF and ALT, or `.` for none.
     pub alleles: [String; 2],
+    /// The haploid plane, where a file that writes two alleles for everyone is known to have one.
+    pub haploid: Option<std::sync::Arc<[u64]>>,
 }
 
 impl Marker {
@@ -31,6 +33,7 @@ impl Marker {
             position,
             id: id.to_owned(),
             alleles: alleles.map(String::from),
+            haploid: None,
         })
     }
 
@@ -45,6 +48,9 @@ impl Marker {
         } else if parsed.wants(&self.chrom) {
             parsed.record.begin(usize::from(self.alleles[1] != "."))?;
             fill(parsed)?;
+            if let Some(haploid) = &self.haploid {
+                parsed.haploid_heterozygotes += parsed.record.make_haploid(haploid);
+            }
             parsed.finish(
                 &self.chrom,
                 self.position,
@@ -266,7 +272,7 @@ impl Source for Rows<'_> {
             Body::Binary(_, rows, _) | Body::InMemory(rows) => ("site", Some(rows)),
         };
         let per_piece = (PIECE_BYTES / 4 / samples.len()).max(1);
-        let (mut done, mut unplaced) = (0, 0);
+        let (mut done, mut unplaced, mut heterozygotes) = (0, 0, 0);
         let mut take = |rows: &[(u64, &[u8])]| {
             if listed.is_some_and(|listed| done + rows.len() > listed) {
                 bail!(
@@ -287,6 +293,7 @@ impl Source for Rows<'_> {
             )?;
             done += rows.len();
             unplaced += pieces.iter().map(|parsed| parsed.unplaced).sum::<u64>();
+            heterozygotes += pieces.iter().map(|parsed| parsed.haploid_heterozygotes).sum::<u64>();
             pieces
                 .iter()
                 .flat_map(|parsed| &parsed.blocks)
@@ -319,6 +326,9 @@ impl Source for Rows<'_> {
             context.warn(format!(
                 "{unplaced} sites without a position or without any allele are skipped"
             ));
+        }
+        if heterozygotes > 0 {
+            context.warn(format!("{heterozygotes} heterozygous calls of haploid samples are read as missing; if they are pseudoautosomal, first run plink --split-x"));
         }
         Ok(())
     }

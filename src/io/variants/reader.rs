@@ -221,6 +221,8 @@ pub struct Parsed<'a> {
     pub passed: u64,
     /// The sites that were skipped for having no place or no allele.
     pub unplaced: u64,
+    /// The calls that were made missing for having two alleles in a haploid sample.
+    pub haploid_heterozygotes: u64,
     /// Whether GP is read, and the records that had it.
     pub keeps_probabilities: bool,
     pub with_probabilities: u64,
@@ -241,6 +243,7 @@ impl<'a> Parsed<'a> {
             record,
             passed: 0,
             unplaced: 0,
+            haploid_heterozygotes: 0,
             keeps_probabilities: false,
             with_probabilities: 0,
             kept: 0,
