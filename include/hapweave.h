@@ -530,6 +530,7 @@ void hpw_error_free(struct hpw_error *error);
  *
  * In: "genotypes", a PATH in any format that a panel or targets may have. For a vendor's report, this job
  * and those with a "panel", "targets" or "truth" also take the PATHs "manifest" and "reference", as `hpw_call`.
+ * For PLINK files they take "chromosomes", a TABLE of chrom and name, such as 23 and X: males are then haploid on X.
  *
  * Out: the tables "sites" (chrom, pos, id, ref, alt; a row for each ALT allele), "samples" (sample) and
  * "summary" (phased, which is 1 if every call is), and the `HPW_INT8` matrix "haplotypes", laid out as in

@@ -146,9 +146,9 @@ impl Given {
                         "{chrom}:{}:{}:{}",
                         site.position_bp, site.reference, site.alternate
                     );
-                    let name = [site.id.to_owned(), by_place]
-                        .into_iter()
-                        .find(|name| name != "." && !names.contains(name));
+                    let name = [site.id.to_owned(), by_place].into_iter().find(|name| {
+                        name != "." && !name.contains([' ', ';']) && !names.contains(name)
+                    });
                     let is_snp = !bases.contains(&None) && block.sites.record(row).len() == 1;
                     let Some(name) = name.filter(|_| is_snp) else {
                         skipped += 1;

@@ -36,9 +36,9 @@ fn bare_name(name: &str) -> &str {
     if name.eq_ignore_ascii_case("M") { "MT" } else { name }
 }
 
-/// Names for numbered chromosomes, written `23=X,24=Y,26=MT`.
+/// Names for numbered chromosomes, written `23=X,24=Y,26=MT`: pairs of the old name and the new.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ChromosomeNames(Vec<(String, String)>);
+pub struct ChromosomeNames(pub Vec<(String, String)>);
 
 impl ChromosomeNames {
     /// The name that `chrom` is given, if any.

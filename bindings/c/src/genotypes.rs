@@ -2,7 +2,7 @@
 
 use hapweave::{
     Error, Result, Table,
-    data::{Genotypes, MatrixSource, ProbabilityMatrix, Site, SiteList, Source},
+    data::{ChromosomeNames, Genotypes, MatrixSource, ProbabilityMatrix, Site, SiteList, Source},
     ffi::hpw_status,
 };
 use libc::c_char;
@@ -123,6 +123,14 @@ pub const fn slot(name: &'static str) -> Slot {
 pub(crate) const MANIFEST: Slot = input("manifest", &[HPW_PATH]);
 pub(crate) const REFERENCE: Slot = input("reference", &[HPW_PATH]);
 
+/// Which of a PLINK file's chromosomes are X, Y and MT.
+pub(crate) const CHROMOSOMES: Slot = input("chromosomes", &[crate::items::HPW_TABLE]);
+
+pub(crate) fn chromosome_names(table: &Table) -> Result<ChromosomeNames> {
+    let (old, new) = (table.required_text(CHROM)?, table.required_text(&["name"])?);
+    Ok(ChromosomeNames(old.iter().map(String::from).zip(new.iter().map(String::from)).collect()))
+}
+
 impl Job<'_> {
     /// A file of genotypes, with the items that describe a vendor's report.
     #[cfg(feature = "io")]
@@ -132,7 +140,12 @@ impl Job<'_> {
     ) -> hapweave::io::GenotypeFile<'a> {
         let [manifest, reference] =
             ["manifest", "reference"].map(|name| self.items.paths(name).next());
-        hapweave::io::GenotypeFile { path, manifest, reference }
+        hapweave::io::GenotypeFile {
+            path,
+            manifest,
+            reference,
+            chromosomes: self.chromosomes.as_ref(),
+        }
     }
 
     /// The genotypes of an item, if it is given.
@@ -161,7 +174,11 @@ impl Job<'_> {
             (false, _, [None, None, None]) => self.required_genotypes("targets"),
             #[cfg(feature = "io")]
             (true, Some(Value::Path(path)), [None, None, None]) => {
-                hapweave::io::read_genotypes_with_probabilities(path, None, &self.context)
+                hapweave::io::read_genotypes_with_probabilities(
+                    self.genotype_file(path),
+                    None,
+                    &self.context,
+                )
             }
             (true, Some(Value::Genotypes(own)), [Some(none), Some(one), Some(two)]) => own
                 .read_with(Some([none, one, two]), |source| {
@@ -184,6 +201,7 @@ impl Job<'_> {
 ///
 /// In: "genotypes", a PATH in any format that a panel or targets may have. For a vendor's report, this job
 /// and those with a "panel", "targets" or "truth" also take the PATHs "manifest" and "reference", as `hpw_call`.
+/// For PLINK files they take "chromosomes", a TABLE of chrom and name, such as 23 and X: males are then haploid on X.
 ///
 /// Out: the tables "sites" (chrom, pos, id, ref, alt; a row for each ALT allele), "samples" (sample) and
 /// "summary" (phased, which is 1 if every call is), and the `HPW_INT8` matrix "haplotypes", laid out as in
@@ -198,7 +216,7 @@ pub unsafe extern "C" fn hpw_read_genotypes(
     out: *mut *mut hpw_result,
     error: *mut *mut hpw_error,
 ) -> hpw_status {
-    let slots = [slot("genotypes"), MANIFEST, REFERENCE];
+    let slots = [slot("genotypes"), MANIFEST, REFERENCE, CHROMOSOMES];
     // SAFETY: the header's contract covers every pointer.
     unsafe { job::run(&slots, (items, params, context), out, error, read_genotypes) }
 }

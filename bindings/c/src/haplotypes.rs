@@ -56,8 +56,13 @@ pub unsafe extern "C" fn hpw_likelihood(
     out: *mut *mut hpw_result,
     error: *mut *mut hpw_error,
 ) -> hpw_status {
-    let slots =
-        [genotypes::slot("targets"), genotypes::MANIFEST, genotypes::REFERENCE, TABLE_OUTPUT];
+    let slots = [
+        genotypes::slot("targets"),
+        genotypes::MANIFEST,
+        genotypes::REFERENCE,
+        genotypes::CHROMOSOMES,
+        TABLE_OUTPUT,
+    ];
     // SAFETY: the header's contract covers every pointer.
     unsafe { on_model(model, &slots, (items, params, context), out, error, likelihood) }
 }

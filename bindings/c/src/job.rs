@@ -26,6 +26,8 @@ pub struct Job<'a> {
     pub params: Params,
     pub registry: Registry,
     pub context: Context,
+    #[cfg_attr(not(feature = "io"), expect(dead_code))]
+    pub chromosomes: Option<hapweave::data::ChromosomeNames>,
     /// Complete files, which take their names once the whole job has succeeded.
     #[cfg(feature = "io")]
     staged: RefCell<Vec<Output>>,
@@ -47,7 +49,9 @@ impl Job<'_> {
                 context_from(context)?,
             )
         };
+        let chromosomes = items.table("chromosomes").map(crate::genotypes::chromosome_names);
         Ok(Self {
+            chromosomes: chromosomes.transpose().map_err(|error| error.at("chromosomes"))?,
             items,
             params: json
                 .filter(|json| !json.is_empty())

@@ -29,11 +29,12 @@ pub struct hpw_model {
     sources: Vec<std::path::PathBuf>,
 }
 
-const PANEL: [Slot; 4] = [
+const PANEL: [Slot; 5] = [
     input("panel", &[HPW_PATH, HPW_GENOTYPES, HPW_BYTES]),
     input("map", &[HPW_PATH, HPW_TABLE]),
     crate::genotypes::MANIFEST,
     crate::genotypes::REFERENCE,
+    crate::genotypes::CHROMOSOMES,
 ];
 
 /// Runs the body of a job on a model.

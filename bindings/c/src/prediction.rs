@@ -53,6 +53,7 @@ pub unsafe extern "C" fn hpw_predict(
         records_slot("output"),
         genotypes::MANIFEST,
         genotypes::REFERENCE,
+        genotypes::CHROMOSOMES,
         output("site_report", &[HPW_PATH, HPW_MEMORY]),
     ];
     // SAFETY: the header's contract covers every pointer.

@@ -66,6 +66,7 @@ pub unsafe extern "C" fn hpw_evaluate(
         genotypes::slot("truth"),
         genotypes::MANIFEST,
         genotypes::REFERENCE,
+        genotypes::CHROMOSOMES,
         output("report", &[HPW_PATH]),
     ];
     // SAFETY: the header's contract covers every pointer.

@@ -10,11 +10,26 @@ static int add_rows(void *user_data, const hpw_result *block) {
     return dosages->rows != hpw_result_table(block, "sites")->rows;
 }
 
+static void reads_males_as_haploid(void) {
+    FILE *map = fopen("x.map", "w"), *ped = fopen("x.ped", "w");
+    HOLDS(map && ped && fputs("23 a 0 100\n", map) >= 0 && fclose(map) == 0);
+    HOLDS(fputs("f he 0 0 1 -9 G G\nf she 0 0 2 -9 A G\n", ped) >= 0 && fclose(ped) == 0);
+    const char *const old[] = {"23"}, *const new[] = {"X"};
+    hpw_table names = TABLE(1, {"chrom", HPW_TEXT, old}, {"name", HPW_TEXT, new});
+    hpw_result *result;
+    OK(hpw_read_genotypes(ITEMS({"genotypes", HPW_PATH, "x.ped"}, {"chromosomes", HPW_TABLE, &names}), NULL,
+                          NULL, &result, &error));
+    const hpw_matrix *alleles = hpw_result_matrix(result, "haplotypes");
+    HOLDS(CELL(int8_t, alleles, 0, 1) == -1 && CELL(int8_t, alleles, 0, 3) == 1);
+    hpw_result_free(result);
+}
+
 int main(int argc, char **argv) {
     const hpw_context context = {.struct_size = sizeof context, .seed = 7};
     hpw_model *fitted, *model;
     hpw_result *result;
     HOLDS(argc == 3);
+    reads_males_as_haploid();
     OK(hpw_model_open(ITEMS({"panel", HPW_PATH, argv[1]}), NULL, &context, &fitted, &error));
     OK(hpw_model_save(fitted, ITEMS({"output", HPW_PATH, "panel.hwm"}), NULL, NULL, NULL, &error));
     hpw_model_free(fitted);
