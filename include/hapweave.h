@@ -533,8 +533,8 @@ void hpw_error_free(struct hpw_error *error);
  * For PLINK files they take "chromosomes", a TABLE of chrom and name, such as 23 and X: males are then haploid on X.
  *
  * Out: the tables "sites" (chrom, pos, id, ref, alt; a row for each ALT allele), "samples" (sample) and
- * "summary" (phased, which is 1 if every call is), and the `HPW_INT8` matrix "haplotypes", laid out as in
- * `hpw_genotypes`. -1 marks a missing allele, and the second column of a haploid call.
+ * "summary" (phased, 1 if every call is; haploid, 1 if any is), and the `HPW_INT8` matrix "haplotypes", laid
+ * out as in `hpw_genotypes`. -1 marks a missing allele, and -2 the second column of a haploid call.
  *
  * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */

@@ -104,8 +104,8 @@ impl Genotypes {
         Table::of_sites(self.chromosomes.iter().map(|own| (own.name.as_str(), &own.chunks)))
     }
 
-    /// The alleles at those sites, two columns a sample: 1 for ALT, 0 for any other, and -1 if missing
-    /// or in the second column of a haploid call. Also whether every call is phased.
+    /// The alleles at those sites, two columns a sample: 1 for ALT, 0 for any other, -1 if missing,
+    /// and -2 in the second column of a haploid call. Also whether every call is phased.
     pub fn alleles(&self, context: &Context) -> Result<(Array2<i8>, bool)> {
         let rows: usize = self.chromosomes.iter().map(|own| own.chunks.rows()).sum();
         let columns = 2 * self.samples.len();
@@ -120,7 +120,7 @@ impl Genotypes {
             let (calls, mut words) = (chunks.calls(chunk)?, vec![0; columns.div_ceil(64)]);
             for (row, values) in values.chunks_mut(columns).enumerate() {
                 let planes =
-                    [(&calls.alleles, 0, 1), (&calls.missing, 0, -1), (&calls.haploid, 1, -1)];
+                    [(&calls.alleles, 0, 1), (&calls.missing, 0, -1), (&calls.haploid, 1, -2)];
                 for (plane, offset, value) in planes {
                     plane.unpack(row, &mut words);
                     ones(words.iter().copied()).for_each(|column| values[column + offset] = value);

@@ -181,10 +181,10 @@ impl Assay {
         let stride = samples * matrices.len();
         for (channel, matrix) in matrices.iter().enumerate() {
             self.check_shape("a channel", out.len() / stride, matrix.dim())?;
-            for (row, out) in matrix.rows().into_iter().zip(out.chunks_mut(stride)) {
-                let mut out = ndarray::aview_mut1(&mut out[channel * samples..][..samples]);
-                out.zip_mut_with(&row, |to, &from| *to = from.into() as f32);
-            }
+            let out = ndarray::ArrayViewMut2::from_shape((matrix.nrows(), stride), &mut *out);
+            let own = ndarray::s![.., channel * samples..(channel + 1) * samples];
+            let out = out.map_err(Error::usage)?.slice_move(own);
+            super::matrix::convert_into(matrix.view(), out, |signal| signal.into() as f32);
         }
         Ok(())
     }

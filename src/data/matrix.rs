@@ -1,6 +1,6 @@
 //! Genotypes from a host's own matrices.
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, Zip, s};
 use rustc_hash::FxHashMap;
 
 use super::{Block, BlockSink, Record, Site, Source};
@@ -27,6 +27,57 @@ impl Allele for u8 {
     fn number(self) -> Option<f64> {
         (self != u8::MAX).then_some(self.into())
     }
+}
+
+/// Converts a matrix of any layout into one whose rows are adjacent.
+pub(super) fn convert_into<T: Copy, U>(
+    from: ArrayView2<T>,
+    mut to: ArrayViewMut2<U>,
+    convert: impl Fn(T) -> U,
+) {
+    // Columns that are adjacent, as in R, are read along their length, for so many rows at a time
+    // that the lines being written stay in the cache.
+    const TILE_ROWS: usize = 256;
+    if from.stride_of(Axis(0)).abs() >= from.stride_of(Axis(1)).abs() {
+        return to.zip_mut_with(&from, |to, &from| *to = convert(from));
+    }
+    let tiles = from.axis_chunks_iter(Axis(0), TILE_ROWS);
+    for (from, mut to) in tiles.zip(to.axis_chunks_iter_mut(Axis(0), TILE_ROWS)) {
+        for (from, to) in from.columns().into_iter().zip(to.columns_mut()) {
+            Zip::from(to).and(from).for_each(|to, &from| *to = convert(from));
+        }
+    }
+}
+
+/// The bits of a value's code, of which 0 has none.
+const ONE: u8 = 1;
+const TWO: u8 = 2;
+const MISSING: u8 = 4;
+const OTHER: u8 = 8;
+
+fn code(value: impl Allele) -> u8 {
+    let number = value.number().unwrap_or(-1.0);
+    let (one, two) = (number == 1.0, number == 2.0);
+    let other = (number > 0.0) & !one & !two;
+    (u8::from(one) * ONE)
+        | (u8::from(two) * TWO)
+        | (u8::from(number < 0.0) * MISSING)
+        | (u8::from(other) * OTHER)
+}
+
+/// A bit for each of up to 64 codes, in whole eights, that has `flag`.
+fn flagged(codes: &[u8], flag: u8) -> u64 {
+    codes.as_chunks::<8>().0.iter().rev().fold(0, |word, &eight| {
+        let bits = (u64::from_le_bytes(eight) >> flag.trailing_zeros()) & 0x0101_0101_0101_0101;
+        (word << 8) | (bits.wrapping_mul(0x0102_0408_1020_4080) >> 56)
+    })
+}
+
+/// Moves a bit for each of 32 samples to the sample's first column.
+fn to_first_columns(bits: u64) -> u64 {
+    [16, 8, 4, 2, 1]
+        .into_iter()
+        .fold(bits, |bits, shift| (bits | bits << shift) & (u64::MAX / ((1 << shift) + 1)))
 }
 
 /// Sites of any chromosomes, one entry for each row of a matrix.
@@ -151,9 +202,70 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
         }
     }
 
-    fn read_row(&self, row: usize, record: &mut Record, block: &mut Block) -> Result<()> {
+    /// The codes of these rows, padded with zeros to whole eights.
+    fn codes(&self, rows: &[usize]) -> Array2<u8> {
+        let columns = self.values.ncols();
+        let mut codes = Array2::zeros((rows.len(), columns.next_multiple_of(8)));
+        let mut done = 0;
+        for run in rows.chunk_by(|&a, &b| a + 1 == b) {
+            let from = self.values.slice(s![run[0]..run[0] + run.len(), ..]);
+            convert_into(from, codes.slice_mut(s![done..done + run.len(), ..columns]), code);
+            done += run.len();
+        }
+        codes
+    }
+
+    /// Sets the calls of a row that has only REF, the first ALT and missing values.
+    fn set_words(&self, codes: &[u8], record: &mut Record) {
+        let words = record.calls.alleles.iter_mut().zip(&mut record.calls.missing);
+        for ((alleles, missing), codes) in words.zip(codes.chunks(32 << u8::from(self.phased))) {
+            (*alleles, *missing) = (flagged(codes, ONE), flagged(codes, MISSING));
+            if !self.phased {
+                let two = to_first_columns(flagged(codes, TWO));
+                *alleles = (to_first_columns(*alleles) << 1) | (two * 3);
+                *missing = to_first_columns(*missing) * 3;
+            }
+        }
+        if !self.phased {
+            record.forget_phase();
+        }
+    }
+
+    fn read_row(
+        &self,
+        row: usize,
+        codes: &[u8],
+        record: &mut Record,
+        block: &mut Block,
+    ) -> Result<()> {
         let (chrom, site) = self.sites.rows[row];
         site.check(chrom)?;
+        let alternates = site.alternate.split(',').filter(|&allele| allele != ".").count();
+        record.begin(alternates)?;
+        let unusual = match (alternates, self.phased) {
+            (0, _) => ONE | TWO | OTHER,
+            (_, true) => TWO | OTHER,
+            (_, false) => OTHER,
+        };
+        if codes.iter().fold(0, |all, code| all | code) & unusual == 0 {
+            self.set_words(codes, record);
+        } else {
+            self.set_each(row, record)?;
+        }
+        if let Some(matrices) =
+            self.probabilities.as_ref().filter(|_| self.keeps_probabilities && alternates == 1)
+        {
+            for sample in 0..self.samples.len() {
+                let own = matrices.each_ref().map(|own| (own.get)(row, sample));
+                record.set_probabilities(sample, &own)?;
+            }
+        }
+        record.finish(site, block);
+        Ok(())
+    }
+
+    /// Sets the calls of any row, or says what is wrong with it.
+    fn set_each(&self, row: usize, record: &mut Record) -> Result<()> {
         let values = self.values.row(row);
         let whole = |column: usize| match values[column].number() {
             Some(number) if f64::from(number as u32) != number => {
@@ -161,10 +273,6 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
             }
             number => Ok(number.map(|number| number as usize)),
         };
-        let alternates = site.alternate.split(',').filter(|&allele| allele != ".").count();
-        let probabilities =
-            self.probabilities.as_ref().filter(|_| self.keeps_probabilities && alternates == 1);
-        record.begin(alternates)?;
         for sample in 0..self.samples.len() {
             let alleles = if self.phased {
                 [whole(2 * sample)?, whole(2 * sample + 1)?]
@@ -175,14 +283,7 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
                 }
             };
             record.set(sample, &alleles, self.phased)?;
-            if let Some(matrices) = probabilities {
-                record.set_probabilities(
-                    sample,
-                    &matrices.each_ref().map(|own| (own.get)(row, sample)),
-                )?;
-            }
         }
-        record.finish(site, block);
         Ok(())
     }
 }
@@ -199,7 +300,8 @@ impl<T: Allele + Sync> Source for MatrixSource<'_, T> {
 
     fn read(&mut self, sink: &mut BlockSink, context: &Context) -> Result<()> {
         let rows = &self.sites.rows;
-        let rows_per_block = ((1 << 20) / self.values.ncols()).max(1);
+        // Fewer rows than this would use only part of each cache line of a column.
+        let rows_per_block = ((1 << 20) / self.values.ncols()).max(32);
         let runs = self.order.chunk_by(|&a, &b| rows[a].0 == rows[b].0);
         let spans: Vec<_> = runs.flat_map(|run| run.chunks(rows_per_block)).collect();
         context.stage("reading", rows.len() as u64);
@@ -207,8 +309,10 @@ impl<T: Allele + Sync> Source for MatrixSource<'_, T> {
             let blocks = context.map(batch.len(), |index| {
                 let mut record = Record::new(self.samples.len());
                 let mut block = Block::new(2 * self.samples.len());
-                for &row in batch[index] {
-                    self.read_row(row, &mut record, &mut block)
+                let codes = self.codes(batch[index]);
+                for (&row, codes) in batch[index].iter().zip(codes.rows()) {
+                    let codes = codes.to_slice().expect("the rows of a new array are adjacent");
+                    self.read_row(row, codes, &mut record, &mut block)
                         .map_err(|error| error.at(format!("row {}", row + 1)))?;
                 }
                 context.advance(batch[index].len() as u64)?;
@@ -219,5 +323,39 @@ impl<T: Allele + Sync> Source for MatrixSource<'_, T> {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::ShapeBuilder;
+    use rand::RngExt;
+
+    use super::*;
+
+    #[test]
+    fn whole_words_agree_with_single_calls_in_either_layout() {
+        let mut random = Context::new().random("matrices", 0);
+        for case in 0..64 {
+            let (phased, by_columns) = (case & 1 == 0, case & 2 == 0);
+            let shape = (random.random_range(1..600), 2 * random.random_range(1..70));
+            let limit = if phased { 2 } else { 3 };
+            let values = Array2::from_shape_simple_fn(shape.set_f(by_columns), || {
+                random.random_range(-1..limit)
+            });
+            let mut sites = SiteList::default();
+            for row in 0..shape.0 as u32 {
+                // Some rows are out of order.
+                sites.push("1", 1 + row + 1000 * u32::from(row % 300 == 7), ".", ["A", "C"]);
+            }
+            let source = MatrixSource::<i32>::new(sites, None, values.view(), phased).unwrap();
+            for (&row, codes) in source.order.iter().zip(source.codes(&source.order).rows()) {
+                let [mut quick, mut slow] = [(); 2].map(|()| Record::new(source.samples.len()));
+                slow.begin(1).unwrap();
+                source.set_each(row, &mut slow).unwrap();
+                source.set_words(codes.to_slice().unwrap(), &mut quick);
+                assert_eq!(quick.calls, slow.calls, "case {case}, row {row}");
+            }
+        }
     }
 }

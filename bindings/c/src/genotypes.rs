@@ -204,8 +204,8 @@ impl Job<'_> {
 /// For PLINK files they take "chromosomes", a TABLE of chrom and name, such as 23 and X: males are then haploid on X.
 ///
 /// Out: the tables "sites" (chrom, pos, id, ref, alt; a row for each ALT allele), "samples" (sample) and
-/// "summary" (phased, which is 1 if every call is), and the `HPW_INT8` matrix "haplotypes", laid out as in
-/// `hpw_genotypes`. -1 marks a missing allele, and the second column of a haploid call.
+/// "summary" (phased, 1 if every call is; haploid, 1 if any is), and the `HPW_INT8` matrix "haplotypes", laid
+/// out as in `hpw_genotypes`. -1 marks a missing allele, and -2 the second column of a haploid call.
 ///
 /// Ownership, NULL and failure: as for every job. Threads: any number at once.
 #[unsafe(no_mangle)]
@@ -228,7 +228,9 @@ fn read_genotypes(job: &Job) -> Result<()> {
     let mut result = job.result();
     result.add_table("sites", genotypes.sites_table()?);
     result.add_table("samples", Table::new().text("sample", genotypes.samples()));
-    result.add_table("summary", Table::new().integer("phased", [phased]));
+    let haploid = alleles.as_slice().is_some_and(|alleles| alleles.contains(&-2));
+    let summary = Table::new().integer("phased", [phased]).integer("haploid", [haploid]);
+    result.add_table("summary", summary);
     result.add_matrix("haplotypes", alleles);
     Ok(())
 }
