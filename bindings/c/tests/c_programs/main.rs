@@ -5,4 +5,5 @@ mod c_api;
 mod headers;
 mod installed;
 mod plugins;
+mod r_package;
 mod support;

@@ -27,13 +27,17 @@ pub fn output_of(command: &mut Command) -> String {
     String::from_utf8_lossy(&stdout).into_owned()
 }
 
-/// Whether an outside program can be run. If not, says so past the harness's capture of output.
+/// Says that the test is skipped, past the harness's capture of output.
+pub fn skip(reason: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    std::io::stderr().write_all(format!("skipped {test}: {reason}\n").as_bytes()).unwrap();
+}
+
+/// Whether an outside program can be run. If not, says so.
 pub fn has_program(name: &str) -> bool {
     let found = Command::new(name).arg("--version").output().is_ok();
     if !found {
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        let note = format!("skipped {test}: {name} is not installed\n");
-        std::io::stderr().write_all(note.as_bytes()).unwrap();
+        skip(&format!("{name} is not installed"));
     }
     found
 }

@@ -1,0 +1,55 @@
+\name{hpw_genotypes}
+\alias{hpw_genotypes}
+\alias{hpw_read_genotypes}
+\alias{[.hpw_genotypes}
+\alias{as.matrix.hpw_genotypes}
+\alias{dim.hpw_genotypes}
+\alias{print.hpw_genotypes}
+\title{Genotypes with Their Sites}
+\description{
+  Describes a matrix, without copying it, so that it can be a panel, targets or the truth; or reads one
+  from a file. Jobs also take the path itself, which needs far less memory.
+}
+\usage{
+hpw_genotypes(x, sites = NULL, samples = NULL, phased = FALSE, transposed = FALSE)
+
+hpw_read_genotypes(file, threads = NULL)
+
+\method{[}{hpw_genotypes}(x, i, j)
+
+\method{as.matrix}{hpw_genotypes}(x, type = c("counts", "haplotypes"), ...)
+}
+\arguments{
+  \item{x}{An integer, double, logical or raw matrix with a row a site; a snpStats \code{SnpMatrix}; or the
+    list that \code{snpStats::read.plink} returns. \code{NA} is missing, as is a negative number or the raw
+    value 255. For the methods, genotypes.}
+  \item{sites}{A data frame with \code{chrom}, \code{pos} and optionally \code{id}, \code{ref} and
+    \code{alt}, in the order of the matrix; or just the positions. Sites without alleles match only others
+    without them. The columns of a snpStats map are understood, with \code{allele.2} as ALT.}
+  \item{samples}{Their names; by default those of the matrix.}
+  \item{phased}{If true, each sample has two adjacent columns of allele numbers, where 0 is REF. Otherwise
+    it has one, with its count of ALT.}
+  \item{transposed}{Whether the sites are the columns, as they always are in a \code{SnpMatrix}.}
+  \item{file}{The path of a VCF, BCF, PLINK or other file of genotypes.}
+  \item{threads}{See \link{hapweave-package}.}
+  \item{i}{Sites: an index, ids, or a data frame of sites such as tags.}
+  \item{j}{Samples: an index or names.}
+  \item{type}{A column for each sample, or two.}
+  \item{...}{Ignored.}
+}
+\details{
+  A file gives a row for each ALT allele, and is phased if all of its calls are. A matrix cannot mark a
+  haploid call: in haplotypes its second allele is \code{NA}, and in counts its allele counts twice. Reading
+  such calls gives a warning.
+}
+\value{
+  A list of class \code{hpw_genotypes} with \code{values}, \code{sites}, \code{samples}, \code{phased} and
+  \code{transposed}. Its \code{dim} is the numbers of sites and samples.
+}
+\examples{
+counts <- rbind(rs1 = c(ann = 0, bob = 1), rs2 = c(2, NA))
+hpw_genotypes(counts, data.frame(chrom = 20, pos = c(100, 250), ref = "A", alt = "G"))
+
+truth <- hpw_read_genotypes(system.file("extdata", "truth.vcf.gz", package = "hapweave"))
+as.matrix(truth[c("rs6134916", "rs2207831"), 1:3], "haplotypes")
+}

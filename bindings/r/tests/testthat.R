@@ -1,0 +1,4 @@
+library(testthat)
+library(hapweave)
+
+test_check("hapweave")

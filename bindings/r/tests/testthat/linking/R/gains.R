@@ -1,0 +1,1 @@
+gains <- function(panel, seed) .Call("gains", panel, seed, PACKAGE = "linking")

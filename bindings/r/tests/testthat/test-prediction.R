@@ -1,0 +1,27 @@
+test_that("predictions are the command line's", {
+  paths <- tempfile(c("command", "r"), fileext = ".vcf")
+  targets <- extdata("typed.vcf.gz")
+  command("predict", "--panel", panel_path, "--map", extdata("chr20.map"), "--targets", targets,
+          "--region=20:1-1030000", "-o", paths[1])
+  written <- hpw_predict(model, targets, region = "20:1-1030000", output = paths[2], seed = 7)
+  expect_same_file(paths[2], paths[1])
+  expect_refused(as.matrix(written), "written to")
+  fields <- as.matrix(read.table(paths[1])[9 + 1:12])
+  dosages <- predict(model, typed, region = "20:1-1030000", seed = 7)
+  expect_lte(max(abs(dosages - as.numeric(sub(".*:", "", fields)))), 0.00501)
+})
+
+test_that("a named matrix with missing calls is imputed well", {
+  counts <- as.matrix(typed)
+  counts[cbind(1:12 * 10, 1:12)] <- NA
+  prediction <- hpw_predict(model, counts, site_report = TRUE, seed = 1)
+  wanted <- as.matrix(truth[, 1:12])
+  expect_identical(dimnames(prediction$dosages), dimnames(wanted))
+  expect_gt(cor(c(prediction$dosages), c(wanted)), 0.97)
+  halves <- predict(model, counts, "haplotype_dosages", seed = 1)
+  expect_identical(c(halves[, c(TRUE, FALSE)] + halves[, c(FALSE, TRUE)]), c(as.matrix(prediction)))
+  expect_identical(prediction$site_report$id, rownames(counts))
+  expect_identical(sum(summary(prediction)$imputed$sites), nrow(wanted) - nrow(counts))
+  expect_output(print(prediction), "12 samples at 3,926 sites")
+  expect_plots(prediction)
+})

@@ -1,0 +1,26 @@
+on_panel <- c("--panel", panel_path, "--map", extdata("chr20.map"))
+
+test_that("tags and their scores are the command line's", {
+  tags <- hpw_tag(model, 15, seed = 7)
+  expect_identical(hpw_tag(panel_path, 15, map = extdata("chr20.map"), seed = 7), tags)
+  expect_plots(tags)
+  expect_printed_as(tags, command("tag", on_panel, "--count", 15))
+  evaluation <- hpw_evaluate(model, count = c(5, 10), method = c("even", "ldselect"), seed = 7)
+  printed <- command("evaluate", on_panel, "--count=5,10", "--method=even,ldselect")
+  expect_printed_as(evaluation$scores, printed)
+  expect_output(print(summary(evaluation)), "recommendation")
+  expect_plots(evaluation, "captured")
+})
+
+test_that("tags may be a data frame, ids or a file", {
+  tags <- hpw_tag(small, 4, "ldselect", r2 = 0.5, bins = TRUE)
+  expect_gte(min(attr(tags, "bins")$r2), 0.5)
+  path <- tempfile()
+  writeLines(tags$id, path)
+  evaluate <- function(tags) hpw_evaluate(small, tags, truth[1:300, 1:20], seed = 1)
+  both <- evaluate(list(frame = tags, ids = tags$id))
+  expect_identical(both$summary$method, c("frame", "ids"))
+  expect_identical(both$summary$r2, rep(evaluate(path)$summary$r2, 2))
+  expect_output(print(both), "frame +4")
+  expect_plots(both)
+})
