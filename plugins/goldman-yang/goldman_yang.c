@@ -179,9 +179,10 @@ static hpw_status fit(const void *method, const hpw_host *host, const double *va
     return host->write(host, fitted, sizeof fitted);
 }
 
+/* Kappa and V are fitted to the 1000 Genomes Project's exome variants on human chromosome 22. */
 static const hpw_parameter PARAMETERS[] = {
-    {"gy_kappa", "5", "The ratio of a transition's rate to a transversion's."},
-    {"gy_variability", "400", "The Grantham distance at which a change is e times rarer."},
+    {"gy_kappa", "6.6", "The ratio of a transition's rate to a transversion's."},
+    {"gy_variability", "430", "The Grantham distance at which a change is e times rarer."},
     {"gy_frequencies", "[0.25, 0.25, 0.25, 0.25]",
      "The frequencies of A, C, G and T, of those at each codon position, or of the 64 codons."},
 };

@@ -28,17 +28,6 @@ fn vectors(row: &[f32]) -> &[[f32; LANES]] {
     row.as_chunks().0
 }
 
-/// The sum of the lanes, in an order that is the same on every processor.
-#[inline(always)]
-fn total<S: Simd>(vector: f32x16<S>) -> f32 {
-    let mut lanes = [0.0; LANES];
-    vector.store_array(&mut lanes);
-    for half in [8, 4, 2, 1] {
-        (0..half).for_each(|lane| lanes[lane] += lanes[lane + half]);
-    }
-    lanes[0]
-}
-
 /// The chance of an allele is `offset + slope × alt`.
 #[inline(always)]
 fn emission(allele: Option<bool>) -> (f32, f32) {
@@ -80,7 +69,7 @@ impl<'a> Passes<'a> {
                 joint.store_array(after);
                 sum += joint;
             }
-            self.scales[site] = total(sum);
+            self.scales[site] = sum.reduce_sum();
             let inverse = self.scales[site].recip();
             after.iter_mut().for_each(|after| (load(*after) * inverse).store_array(after));
         }
@@ -146,10 +135,10 @@ impl<'a> Passes<'a> {
                     add(simd, &mut counts.members[usize::from(allele)][row.clone()], index, member);
                 }
             }
-            let jumped = total(jumped);
+            let jumped = jumped.reduce_sum();
             backward.iter_mut().for_each(|own| (load(*own) + jumped).store_array(own));
             if counts.is_none() {
-                found(site, allele.map_or_else(|| total(expected).min(1.0), f32::from));
+                found(site, allele.map_or_else(|| expected.reduce_sum().min(1.0), f32::from));
             }
         }
     }
