@@ -475,7 +475,7 @@ const char *hpw_version(void);
  *
  * - the table "marker_report": snp, chrom, pos, allele_a, allele_b, call_rate, b_frequency, hwe_p,
  *   confidence, aa, ab, bb, a, b, nc, cluster_sd, mendelian_errors, replicate_errors, status; in the
- *   markers' own order, or by position beside a VCF, BCF or .bed
+ *   markers' own order, or by position beside a VCF, BCF or .bed, for which INTENSITIES must be so already
  * - with a row for each of those and a column a sample, the `HPW_INT8` matrix "genotypes" (copies of B; 0
  *   or 2 if haploid; -1 for no call), and the `HPW_FLOAT` matrices "confidence", "p_aa", "p_ab", "p_bb",
  *   "baf" (B-allele frequency) and "lrr" (log R ratio); in the first two, the values are adjacent and rows

@@ -128,7 +128,10 @@ template <class T> class MatrixView {
         : MatrixView(data, rows, columns, static_cast<std::ptrdiff_t>(columns), 1) {}
     MatrixView(const T *data, std::size_t rows, std::size_t columns, std::ptrdiff_t row_stride,
                std::ptrdiff_t column_stride) noexcept
-        : view_{data, detail::type_of<T>(), rows, columns, row_stride, column_stride} {}
+        : view_{data, detail::type_of<T>(), rows, columns, row_stride, column_stride} {
+        // As in C, two strides of 0 mean that rows follow one another.
+        if (row_stride == 0 && column_stride == 0) *this = MatrixView(data, rows, columns);
+    }
 
     std::size_t rows() const noexcept { return view_.rows; }
     std::size_t columns() const noexcept { return view_.columns; }
@@ -171,8 +174,9 @@ class Table {
         rows_ = std::size(values);
         return *this;
     }
-    /// A temporary vector would be gone before the table is used.
-    template <class T> Table &add(std::string name, const std::vector<T> &&values) = delete;
+    template <class T> Table &add(std::string name, Span<T> &&values) { return add(std::move(name), values); }
+    /// Any other temporary would be gone before the table is used.
+    template <class Values> Table &add(std::string name, const Values &&values) = delete;
 
     std::size_t rows() const noexcept { return rows_; }
     const std::vector<hpw_column> &columns() const noexcept { return columns_; }
@@ -198,28 +202,28 @@ class Table {
     detail::Call kept_;
 };
 
-/// What a job returns. A name that it lacks throws.
-class Result {
+/// Tables, matrices and bytes by name. A name that it lacks throws.
+class Parts {
   public:
-    explicit Result(std::shared_ptr<const hpw_result> handle) noexcept : handle_(std::move(handle)) {}
+    explicit Parts(const hpw_result *handle) noexcept : handle_(handle) {}
 
     bool has(std::string_view name) const noexcept {
-        const hpw_item *item = hpw_result_items(handle_.get());
+        const hpw_item *item = hpw_result_items(handle_);
         while (item != nullptr && item->name != nullptr && item->name != name) item++;
         return item != nullptr && item->name != nullptr;
     }
     Table table(const std::string &name) const & {
-        return Table(detail::found(hpw_result_table(handle_.get(), name.c_str()), "table ", name));
+        return Table(detail::found(hpw_result_table(handle_, name.c_str()), "table ", name));
     }
     template <class T> MatrixView<T> matrix(const std::string &name) const & {
-        const hpw_matrix *own = hpw_result_matrix(handle_.get(), name.c_str());
+        const hpw_matrix *own = hpw_result_matrix(handle_, name.c_str());
         own = &detail::found(own != nullptr && own->element_type == detail::type_of<T>() ? own : nullptr,
                              "matrix of this type named ", name);
         return {static_cast<const T *>(own->data), own->rows, own->columns, own->row_stride,
                 own->column_stride};
     }
     Bytes bytes(const std::string &name) const & {
-        const auto &own = detail::found(hpw_result_bytes(handle_.get(), name.c_str()), "item ", name);
+        const auto &own = detail::found(hpw_result_bytes(handle_, name.c_str()), "item ", name);
         return {static_cast<const unsigned char *>(own.data), own.size};
     }
 
@@ -228,8 +232,23 @@ class Result {
     template <class T> MatrixView<T> matrix(const std::string &) const && = delete;
     Bytes bytes(const std::string &) const && = delete;
 
+  protected:
+    // Only what owns the handle may be copied.
+    Parts(const Parts &) = default;
+    Parts &operator=(const Parts &) = default;
+
   private:
-    std::shared_ptr<const hpw_result> handle_;
+    const hpw_result *handle_;
+};
+
+/// What a job returns.
+class Result : public Parts {
+  public:
+    explicit Result(std::shared_ptr<const hpw_result> handle) noexcept
+        : Parts(handle.get()), owner_(std::move(handle)) {}
+
+  private:
+    std::shared_ptr<const hpw_result> owner_;
 };
 
 /// Samples with their calls, a row a site. See hpw_genotypes.
@@ -264,7 +283,7 @@ struct IntensityReader {
 
 /// Takes an output block by block. The block is lent until it returns.
 struct Writer {
-    std::function<void(const Result &block)> write;
+    std::function<void(const Parts &block)> write;
 };
 
 /// Asks for an output in the result.
@@ -344,7 +363,7 @@ class Item {
 
     static int write(void *data, const hpw_result *block) {
         const auto &bound = *static_cast<Bound<Writer> *>(data);
-        return bound.call->guard([&] { bound.own->write(Result({block, [](auto) {}})); });
+        return bound.call->guard([&] { bound.own->write(Parts(block)); });
     }
 
     std::string name_;
@@ -357,7 +376,7 @@ using Items = std::vector<Item>;
 /// The settings of a job, such as `{{"method", "entropy"}, {"count", 75}}`. `methods` lists the keys.
 class Params {
   public:
-    /// A key with a truth value, a number, text, or a vector of those.
+    /// A key with a truth value, a number, text, a path, or a vector of those.
     class Setting {
       public:
         template <class T> Setting(std::string_view key, const T &value) {
@@ -377,6 +396,8 @@ class Params {
                 out << value;
             } else if constexpr (std::is_arithmetic_v<T>) {
                 out << +value;
+            } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
+                put(out, detail::utf8(value));
             } else if constexpr (std::is_convertible_v<T, std::string_view>) {
                 out << '"';
                 for (const char letter : std::string_view(value)) {

@@ -22,8 +22,8 @@
  * Threads    Any function may be called from many threads at once, on one model too, so a model must not
  *            change once it is made. Use `host->parallel_for`, and start no threads.
  * Results    They depend on the arguments and `host->seed` alone.
- * Structs    Set each table's `struct_size`. Later releases add optional functions at the end, and any
- *            other change makes a new revision of the interface.
+ * Structs    Set each table's `struct_size`, to which later releases add optional functions. Structs
+ *            without it never change: any other change makes a new revision of the interface.
  */
 
 #ifndef HAPWEAVE_PLUGIN_H
@@ -111,7 +111,7 @@ typedef struct hpw_plugin {
  */
 typedef struct hpw_parameter {
   /**
-   * The key. Start it with the method's name if it may meet another's in a mixture or comparison.
+   * The key. Jobs and other methods read the same settings, so start it with the method's name.
    */
   const char *name;
   /**
@@ -501,7 +501,8 @@ typedef struct hpw_cluster {
 } hpw_cluster;
 
 /**
- * The clusters of one marker, which are plotted, reported and saved. All zeros means none.
+ * The clusters of one marker, which are plotted, reported and saved, and from which the B-allele
+ * frequency and log R ratio are worked out. All zeros means none.
  */
 typedef struct hpw_clusters {
   /**
@@ -573,7 +574,7 @@ typedef struct hpw_learned {
    */
   void *trained;
   /**
-   * The least confidence of a call, from 0 to 1.
+   * The least confidence of a call, from 0 to 1, unless the user sets "min_confidence".
    */
   float min_confidence;
   /**
@@ -619,7 +620,8 @@ typedef struct hpw_caller {
   uint32_t axes;
   /**
    * Learns from markers spread over the assay, and writes whatever it needs, besides the
-   * clusters, to call other samples later. With saved clusters, `state` is what it wrote then.
+   * clusters, to call other samples later. With saved clusters, `state` is what it wrote then,
+   * and comes from a file, so check it.
    */
   hpw_status (*learn)(const void *method,
                       const struct hpw_host *host,

@@ -21,7 +21,7 @@ internal sealed class Session : SafeHandle
     [StructLayout(LayoutKind.Sequential)]
     private struct Batch
     {
-        public UIntPtr MarkerCount, SampleCount;
+        public UIntPtr MarkerCount, SampleCount, BlockMarkers;
         public IntPtr MarkerNames, Host;
         public Read Read;
         public Write Write;
@@ -82,6 +82,7 @@ internal sealed class Session : SafeHandle
         {
             MarkerCount = (UIntPtr)markers.Length,
             SampleCount = (UIntPtr)samples,
+            BlockMarkers = (UIntPtr)(markers.Length / 4),
             Read = (IntPtr host, UIntPtr first, UIntPtr count, out IntPtr blockA, out IntPtr blockB) =>
             {
                 blockA = Marshal.UnsafeAddrOfPinnedArrayElement(a, (int)first * samples);
@@ -154,7 +155,7 @@ internal static class Host
             sbyte[] calls = session.Call(markers, a, b, done =>
             {
                 Console.Error.Write($"{100 * done / Markers,3}%\r");
-                return cancels;
+                return cancels && 2 * done >= Markers;
             });
             int right = calls.Zip(eachCell((m, s) => TrueCopies(m, s)), (call, truth) => call == truth ? 1 : 0).Sum();
             Console.WriteLine($"{what}: {right} of {calls.Length} calls are right");

@@ -21,6 +21,8 @@ typedef struct module_session module_session;
 /* Arrays in the host's memory. Every buffer has a row a marker and a column a sample. */
 typedef struct {
     size_t marker_count, sample_count;
+    /* The markers that are written at a time; 0 leaves it to the module. */
+    size_t block_markers;
     const char *const *marker_names;
     void *host;
     /* Points to the two channels of some markers, until it is next called. Nonzero fails the call. */

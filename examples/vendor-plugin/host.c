@@ -1,4 +1,4 @@
-/* A stand-in for array software: it loads a module, cancels one run, calls a batch, and then calls one
+/* A stand-in for array software: it loads a module, cancels one run half-way, calls a batch, and then calls one
  * later sample from the saved clusters.
  *
  * Usage: host MODULE

@@ -23,6 +23,7 @@ typedef struct {
     module_session *session;
     const module_batch *batch;
     size_t done;
+    int cancelled;
 } running_call;
 
 static int keep_clusters(module_session *session, const void *clusters, size_t size) {
@@ -49,17 +50,20 @@ static int read_block(void *user_data, size_t first, size_t count, hpw_matrix *c
     return failed;
 }
 
+static int is_cancelled(void *user_data) {
+    running_call *call = user_data;
+    call->cancelled = call->cancelled || call->batch->progress(call->batch->host, call->done);
+    return call->cancelled;
+}
+
+/* hapweave.h promises that in these two matrices the values are adjacent, row after row. */
 static int write_block(void *user_data, const hpw_result *block) {
     running_call *call = user_data;
     const hpw_matrix *genotypes = hpw_result_matrix(block, "genotypes");
+    int failed = call->batch->write(call->batch->host, call->done, genotypes->rows, genotypes->data,
+                                    hpw_result_matrix(block, "confidence")->data);
     call->done += genotypes->rows;
-    return call->batch->write(call->batch->host, call->done - genotypes->rows, genotypes->rows,
-                              genotypes->data, hpw_result_matrix(block, "confidence")->data);
-}
-
-static int is_cancelled(void *user_data) {
-    const running_call *call = user_data;
-    return call->batch->progress(call->batch->host, call->done);
+    return failed || is_cancelled(call);
 }
 
 module_session *module_open(const void *clusters, size_t size) {
@@ -72,7 +76,7 @@ module_session *module_open(const void *clusters, size_t size) {
 }
 
 int module_call(module_session *session, const module_batch *batch) {
-    running_call call = {session, batch, 0};
+    running_call call = {session, batch, 0, 0};
     const hpw_context context = {.struct_size = sizeof context, .user_data = &call,
                                  .warning = keep_message, .cancelled = is_cancelled};
     const hpw_intensities intensities = {.struct_size = sizeof intensities, .read = read_block,
@@ -89,20 +93,23 @@ int module_call(module_session *session, const module_batch *batch) {
                               saved.size > 0 ? apply : learn,
                               {NULL, 0, NULL}};
 
+    char params[64];
+    snprintf(params, sizeof params, "{\"baf_lrr\": false, \"block_markers\": %zu}", batch->block_markers);
+
     hpw_result *result;
     hpw_error *error;
     keep_message(&call, "");
-    hpw_status status = hpw_call(items, NULL, &context, &result, &error);
+    hpw_status status = hpw_call(items, params, &context, &result, &error);
     const hpw_bytes *learned = hpw_result_bytes(result, "clusters");
     if (status != HPW_OK) {
-        keep_message(&call, hpw_error_message(error));
+        keep_message(&call, call.cancelled ? "cancelled" : hpw_error_message(error));
     } else if (learned != NULL && !keep_clusters(session, learned->data, learned->size)) {
         keep_message(&call, "there is no memory for the clusters");
         status = HPW_ERROR_OUT_OF_MEMORY;
     }
     hpw_error_free(error);
     hpw_result_free(result);
-    return status == HPW_OK ? MODULE_DONE : status == HPW_ERROR_CANCELLED ? MODULE_CANCELLED : MODULE_FAILED;
+    return status == HPW_OK ? MODULE_DONE : call.cancelled ? MODULE_CANCELLED : MODULE_FAILED;
 }
 
 const void *module_clusters(const module_session *session, size_t *size) {

@@ -94,7 +94,7 @@ static int show_progress(void *host, size_t done) {
     if (own->shows_progress) {
         fprintf(stderr, "%3zu%%\r", 100 * done / own->batch.marker_count);
     }
-    return own->cancels;
+    return own->cancels && 2 * done >= own->batch.marker_count;
 }
 
 static void *allocate(size_t count, size_t size) {
@@ -112,7 +112,7 @@ static scan *scan_arrays(size_t markers, size_t first_sample, size_t samples) {
     own->a = allocate(markers * samples, sizeof *own->a);
     own->b = allocate(markers * samples, sizeof *own->b);
     own->first_sample = first_sample;
-    own->batch = (module_batch){markers, samples, own->name_of, own, read_signals, take_calls, show_progress};
+    own->batch = (module_batch){markers, samples, markers / 4, own->name_of, own, read_signals, take_calls, show_progress};
     for (size_t marker = 0; marker < markers; marker++) {
         snprintf(own->names[marker], sizeof *own->names, "m%zu", marker + 1);
         own->name_of[marker] = own->names[marker];

@@ -140,9 +140,14 @@ impl Clusters {
         Self { by_ploidy, outliers, ..Self::default() }
     }
 
-    /// Whether no number is NaN or infinite.
-    pub fn is_finite(&self) -> bool {
+    /// Whether every number is finite, every weight is a probability, and no variance is negative.
+    pub fn is_valid(&self) -> bool {
+        let is_share = |weight: f32| (0.0..=1.001).contains(&weight);
+        let mut clusters = self.by_ploidy.as_flattened().iter();
         (0..VALUES).all(|index| self.value(index).is_finite())
+            && is_share(self.outliers)
+            && clusters
+                .all(|own| is_share(own.weight) && own.covariance[0].min(own.covariance[2]) >= 0.0)
     }
 
     /// The clusters that are present, each with its genotype: AA, AB, BB, A or B.

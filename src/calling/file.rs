@@ -31,6 +31,9 @@ struct Header {
     plugin: Option<String>,
     revision: u32,
     params: Params,
+    /// Of the batch, some of which may have no clusters.
+    #[serde(default)]
+    markers: usize,
     scale: f32,
     channels: [f32; 4],
     spread: f32,
@@ -54,7 +57,8 @@ pub struct ClusterFile {
     revision: u32,
     params: Params,
     pub(super) standard: Standard,
-    pub(super) state: Vec<u8>,
+    pub(crate) state: Vec<u8>,
+    batch_markers: usize,
     markers: FxHashMap<String, usize>,
     saved: Vec<(f32, Clusters)>,
 }
@@ -87,6 +91,7 @@ impl ClusterFile {
             plugin,
             revision,
             params,
+            markers,
             scale,
             channels,
             spread,
@@ -101,6 +106,7 @@ impl ClusterFile {
             params,
             standard,
             state,
+            batch_markers: markers,
             markers: FxHashMap::default(),
             saved: Vec::new(),
         };
@@ -168,6 +174,11 @@ impl ClusterFile {
                 self.caller,
                 self.revision
             );
+        } else if assay.has_unnamed_markers && assay.markers.len() != self.batch_markers {
+            bail!(
+                "the {} markers have no names, and the clusters were saved for another number of them; name the markers",
+                assay.markers.len()
+            );
         } else if unsaved == assay.markers.len() {
             bail!(
                 "the saved clusters have none of the markers, such as {}; check that both are of one array",
@@ -219,6 +230,7 @@ impl<S: Storage> CallSink for ClusterSaver<S> {
             plugin: setting.caller.plugin().map(String::from),
             revision: setting.caller.revision(),
             params: setting.params.only(&setting.caller.parameters()),
+            markers: setting.assay.markers.len(),
             scale,
             channels,
             spread,

@@ -179,6 +179,11 @@ impl Calls {
         &self.quality
     }
 
+    /// The clusters of each marker.
+    pub fn clusters(&self) -> &[Clusters] {
+        &self.posteriors.clusters
+    }
+
     /// A row for each cluster: snp, genotype, weight, x, y, var_x, cov_xy, var_y.
     pub fn cluster_table(&self, assay: &Assay) -> Table {
         cluster_table(assay, &self.markers, &self.posteriors.clusters)

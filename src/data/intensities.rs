@@ -133,6 +133,8 @@ pub struct Assay {
     pub known: Vec<(u32, u32, u8)>,
     /// The features whose signals are not to be used.
     pub mask: super::Mask,
+    /// Whether the markers' names stand only for their places in the batch.
+    pub has_unnamed_markers: bool,
 }
 
 impl Assay {
@@ -146,6 +148,7 @@ impl Assay {
             samples,
             known: Vec::new(),
             mask: super::Mask::default(),
+            has_unnamed_markers: false,
         }
     }
 

@@ -5,6 +5,7 @@ mod calling;
 mod calling_files;
 #[cfg(feature = "io")]
 mod calling_inputs;
+mod plugins;
 mod scoring;
 mod study;
 #[cfg(feature = "io")]
@@ -17,6 +18,7 @@ pub use calling::{call, simulate};
 pub use calling_files::{CallFiles, call_files, simulate_files};
 #[cfg(feature = "io")]
 pub use calling_inputs::{ArrayFiles, OpenedIntensities};
+pub use plugins::check_plugin;
 #[cfg(feature = "io")]
 pub use scoring::score_writers;
 pub use scoring::{score, score_parameters, score_with};
@@ -337,7 +339,16 @@ pub fn methods(registry: &Registry) -> Table {
         (Job::Sample, "sample", "draws haplotypes from a model"),
         (Job::Evaluate, "evaluate", "scores tags on held-out samples"),
     ];
-    let jobs = jobs.map(|(job, name, summary)| ("job", name, summary, job.own_parameters()));
+    let jobs = jobs.map(|(job, name, summary)| match job {
+        #[cfg(feature = "io")]
+        Job::Predict => (
+            "job",
+            name,
+            summary,
+            [job.own_parameters(), crate::io::WriteOptions::describe()].concat(),
+        ),
+        _ => ("job", name, summary, job.own_parameters()),
+    });
     let mut rows = Vec::new();
     let jobs = calling::methods(registry).chain(jobs);
     for (kind, name, summary, parameters) in

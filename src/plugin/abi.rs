@@ -38,7 +38,7 @@ pub struct hpw_plugin {
 }
 
 /// One item of a `parallel_for`.
-pub type hpw_task = unsafe extern "C" fn(data: *mut c_void, index: usize) -> hpw_status;
+pub type hpw_task = Option<unsafe extern "C" fn(data: *mut c_void, index: usize) -> hpw_status>;
 
 /// What the host lends to one call. Each function takes this struct's own address first, and may
 /// be called from the thread of the call and from inside its tasks. Strings are copied.
@@ -92,7 +92,7 @@ pub struct hpw_host {
 /// A setting that users give by name.
 #[repr(C)]
 pub struct hpw_parameter {
-    /// The key. Start it with the method's name if it may meet another's in a mixture or comparison.
+    /// The key. Jobs and other methods read the same settings, so start it with the method's name.
     pub name: *const c_char,
     /// The default as JSON, such as "2.5", "[1, 2]" or "\"text\"".
     pub default_json: *const c_char,
@@ -349,7 +349,8 @@ pub struct hpw_cluster {
     pub weight: f32,
 }
 
-/// The clusters of one marker, which are plotted, reported and saved. All zeros means none.
+/// The clusters of one marker, which are plotted, reported and saved, and from which the B-allele
+/// frequency and log R ratio are worked out. All zeros means none.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct hpw_clusters {
@@ -391,7 +392,7 @@ pub struct hpw_signals {
 pub struct hpw_learned {
     /// Passed to `call` and `release`.
     pub trained: *mut c_void,
-    /// The least confidence of a call, from 0 to 1.
+    /// The least confidence of a call, from 0 to 1, unless the user sets "min_confidence".
     pub min_confidence: f32,
     /// The host's array of a zero for each sample. Set those of samples that are too noisy to call.
     pub failed_samples: *mut u8,
@@ -420,7 +421,8 @@ pub struct hpw_caller {
     /// One of `HPW_AXES_*`.
     pub axes: u32,
     /// Learns from markers spread over the assay, and writes whatever it needs, besides the
-    /// clusters, to call other samples later. With saved clusters, `state` is what it wrote then.
+    /// clusters, to call other samples later. With saved clusters, `state` is what it wrote then,
+    /// and comes from a file, so check it.
     pub learn: Option<
         unsafe extern "C" fn(
             method: *const c_void,

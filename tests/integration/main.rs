@@ -5,6 +5,7 @@ mod bad_input;
 mod calling;
 mod calling_files;
 mod calling_real;
+mod conformance;
 mod copying_model;
 mod filtering;
 mod filtering_files;

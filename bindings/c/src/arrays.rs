@@ -21,6 +21,9 @@ use crate::{
 
 const MAX_SAMPLES: usize = 10_000_000;
 
+/// The names that the column of the markers' names may have.
+const NAME: &[&str] = &["snp", "marker", "id"];
+
 /// The items that describe a batch.
 pub(crate) const SLOTS: [Slot; 7] = [
     input("intensities", &[HPW_PATH, HPW_INTENSITIES]).repeated(),
@@ -156,19 +159,29 @@ fn require_rows(table: &Table, rows: usize) -> Result<()> {
 fn describe_markers(markers: &mut [Marker], table: &Table) -> Result<()> {
     require_rows(table, markers.len())?;
     type Setter = fn(&mut Marker, &str);
-    let columns: [(&[&str], Setter); 5] = [
-        (&["snp", "marker", "id"], |marker, text| marker.name = text.into()),
+    let columns: [(&[&str], Setter); 4] = [
+        (NAME, |marker, text| marker.name = text.into()),
         (&["allele_a"], |marker, text| marker.bases[0] = Marker::base(text)),
         (&["allele_b"], |marker, text| marker.bases[1] = Marker::base(text)),
-        (&["strand"], |marker, text| {
-            marker.forward = ["+", "-"].contains(&text).then_some(text == "+")
-        }),
         (&["ref"], |marker, text| marker.reference = Marker::base(text)),
     ];
     for (texts, set) in
         columns.into_iter().filter_map(|(names, set)| Some((table.text_column(names)?, set)))
     {
         markers.iter_mut().zip(texts.iter()).for_each(|(marker, text)| set(marker, text));
+    }
+    if let Some(strands) = table.text_column(&["strand"]) {
+        for (marker, strand) in markers.iter_mut().zip(strands.iter()) {
+            marker.forward = match strand {
+                "+" | "-" => Some(strand == "+"),
+                "" | "." | "?" => None,
+                _ => {
+                    return Err(Error::input(format!(
+                        "the strand {strand:.40?} is not +, - or missing"
+                    )));
+                }
+            };
+        }
     }
     if let Some(chroms) = table.text_column(CHROM) {
         let mut shared = HashMap::<_, Arc<str>>::new();
@@ -178,7 +191,7 @@ fn describe_markers(markers: &mut [Marker], table: &Table) -> Result<()> {
         }
     }
     let positions = table.number_column(POSITION)?.unwrap_or_default();
-    for row in (0..positions.len()).filter(|&row| positions[row] > 0.0) {
+    for row in (0..positions.len()).filter(|&row| !positions[row].is_nan()) {
         markers[row].position_bp = position_bp(&positions, row)?;
     }
     Ok(())
@@ -248,6 +261,7 @@ impl Job<'_> {
             .try_reserve_exact(markers.saturating_add(samples).saturating_mul(2))?;
         let mut assay = Assay::numbered(markers, samples);
         let [markers, samples] = ["markers", "samples"].map(|name| self.items.table(name));
+        assay.has_unnamed_markers = markers.is_none_or(|table| table.named(NAME).is_none());
         (markers.iter().try_for_each(|table| describe_markers(&mut assay.markers, table)))
             .map_err(|error| error.at("markers"))?;
         (samples.iter().try_for_each(|table| describe_samples(&mut assay, table)))

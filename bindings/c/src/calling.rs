@@ -18,8 +18,8 @@ use crate::{
     context::hpw_context,
     error::hpw_error,
     items::{
-        HPW_BYTES, HPW_MEMORY, HPW_PATH, HPW_TABLE, HPW_WRITER, Slot, Writer, hpw_item, input,
-        output,
+        HPW_BYTES, HPW_MEMORY, HPW_PATH, HPW_TABLE, HPW_WRITER, Slot, Value, Writer, hpw_item,
+        input, output,
     },
     job::{self, Job},
     model::{Buffer, owned},
@@ -33,8 +33,8 @@ const CALL: [Slot; 10] = [
     output("output", &[HPW_PATH, HPW_WRITER, HPW_MEMORY]).repeated(),
     output("save_clusters", &[HPW_PATH, HPW_MEMORY]).repeated(),
     output("save_intensities", &[HPW_PATH]),
-    output("marker_report", &[HPW_PATH]),
-    output("sample_report", &[HPW_PATH]),
+    output("marker_report", &[HPW_PATH, HPW_MEMORY]).repeated(),
+    output("sample_report", &[HPW_PATH, HPW_MEMORY]).repeated(),
     output("cluster_report", &[HPW_PATH, HPW_MEMORY]).repeated(),
     output("plot_folder", &[HPW_PATH]),
 ];
@@ -62,7 +62,7 @@ const CALL: [Slot; 10] = [
 ///
 /// - the table "marker_report": snp, chrom, pos, allele_a, allele_b, call_rate, b_frequency, hwe_p,
 ///   confidence, aa, ab, bb, a, b, nc, cluster_sd, mendelian_errors, replicate_errors, status; in the
-///   markers' own order, or by position beside a VCF, BCF or .bed
+///   markers' own order, or by position beside a VCF, BCF or .bed, for which INTENSITIES must be so already
 /// - with a row for each of those and a column a sample, the `HPW_INT8` matrix "genotypes" (copies of B; 0
 ///   or 2 if haploid; -1 for no call), and the `HPW_FLOAT` matrices "confidence", "p_aa", "p_ab", "p_bb",
 ///   "baf" (B-allele frequency) and "lrr" (log R ratio); in the first two, the values are adjacent and rows
@@ -115,6 +115,22 @@ impl CallSink for Blocks {
         calls.write(setting, parts, context)?;
         add_calls(&mut block, calls, setting.assay, self.with_clusters);
         self.writer.send(&block)
+    }
+}
+
+/// Fails unless the rows of the calls are those of the host's intensities. It holds the next row.
+struct InOrder(usize);
+
+impl CallSink for InOrder {
+    fn write(&mut self, _: &Setting, parts: &[Called], _: &Context) -> Result<()> {
+        for &marker in parts.iter().flat_map(|part| &part.signals.markers) {
+            if marker != std::mem::replace(&mut self.0, marker + 1) {
+                return Err(hapweave::Error::usage(
+                    "the file needs the markers by position, which the matrices are not; sort them, or ask for one output at a time",
+                ));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -178,14 +194,18 @@ fn call(job: &Job) -> Result<()> {
     let mut blocks = items.writer("output").map(|writer| Blocks { writer, with_clusters });
     let mut calls = items.keeps("output").then(Calls::default);
     let mut saver = items.asks("save_clusters").then(|| ClusterSaver::new(Vec::new()));
-    if with_clusters && blocks.is_none() && calls.is_none() {
+    if (with_clusters || items.asks("marker_report")) && blocks.is_none() && calls.is_none() {
         return Err(hapweave::Error::usage(
-            "with the output in a file, cluster_report is a file too",
+            "with the output in a file, marker_report and cluster_report are files too",
         ));
     }
     let mut sinks = Vec::<&mut dyn CallSink>::new();
     sinks.extend(blocks.as_mut().map(|sink| sink as &mut dyn CallSink));
     sinks.extend(calls.as_mut().map(|sink| sink as &mut dyn CallSink));
+    let mut in_order = InOrder(0);
+    if !sinks.is_empty() && matches!(items.get("intensities"), Some(Value::Intensities(_))) {
+        sinks.insert(0, &mut in_order);
+    }
     sinks.extend(saver.as_mut().map(|sink| sink as &mut dyn CallSink));
     let (assay, summary) = run(job, saved.map(Arc::new), &mut sinks)?;
 

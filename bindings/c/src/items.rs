@@ -189,7 +189,8 @@ impl<'a> Items<'a> {
                     names.join(", ")
                 ))
             })?;
-            if !slot.repeats && found.get(name).is_some() {
+            let is_second_writer = item.kind == HPW_WRITER && found.writer(name).is_some();
+            if is_second_writer || (!slot.repeats && found.get(name).is_some()) {
                 return Err(Error::usage(format!("the item {name} is repeated")));
             }
             // SAFETY: by this function's contract.

@@ -6,7 +6,7 @@ use hapweave::{
     Registry, Result,
     ffi::{self, hpw_status},
     jobs,
-    plugin::{self, Plugin},
+    plugin::Plugin,
 };
 use libc::c_char;
 
@@ -91,8 +91,7 @@ pub unsafe extern "C" fn hpw_plugin_check(
 
 fn check(path: &str, job: &Job) -> Result<()> {
     let plugin = load(path.as_ref())?;
-    Registry::new().add_plugin(&plugin)?;
-    job.one_table("checks", || Ok(plugin::check(&plugin, &job.params, &job.context)?.table()))
+    job.one_table("checks", || Ok(jobs::check_plugin(&plugin, &job.params, &job.context)?.table()))
 }
 
 /// Lists every method and job with its parameters, those of the context's plugins included.

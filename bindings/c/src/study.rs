@@ -159,6 +159,14 @@ fn call_set(
 
 fn call_sets(job: &Job) -> Result<CallSets> {
     let items = &job.items;
+    let shape =
+        |own: &Value| if let Value::Matrix(matrix) = own { Some(matrix.shape()) } else { None };
+    let shapes: Vec<_> = items.all("calls").chain(items.all("truth")).filter_map(shape).collect();
+    if let Some([a, b]) = shapes.windows(2).find(|pair| pair[0] != pair[1]) {
+        return Err(Error::usage(format!(
+            "the matrices have the shapes {a:?} and {b:?}, but must have one"
+        )));
+    }
     let read =
         |name: &str, value: &Value| call_set(job, name, value, |shape| job.described_assay(shape));
     let sets =

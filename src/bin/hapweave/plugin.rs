@@ -3,10 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
-use hapweave::{
-    Error, Registry, Result, io,
-    plugin::{self, Plugin},
-};
+use hapweave::{Error, Result, io, jobs, plugin::Plugin};
 
 use crate::Run;
 
@@ -35,8 +32,7 @@ impl Run<'_> {
     pub fn plugin(&self, PluginCommand::Check { path }: &PluginCommand) -> Result<()> {
         self.output.iter().try_for_each(|output| io::refuse_overwrite(output, [&**path]))?;
         let plugin = load(path)?;
-        Registry::new().add_plugin(&plugin)?;
-        let checked = plugin::check(&plugin, &self.params, &self.context)?;
+        let checked = jobs::check_plugin(&plugin, &self.params, &self.context)?;
         self.print(|| Ok(checked.table()))?;
         let (name, all) = (format!("plugin {} {}", plugin.name, plugin.version), checked.0.len());
         match checked.failures().count() {

@@ -1,9 +1,15 @@
 //! The contract of a genotype caller.
 
-use super::{Checks, require};
+use ndarray::Axis;
+
+use super::{Checks, refused, require};
 use crate::{
     Context, Params, Result,
-    calling::{self, Batch, CallSink, Calls, ClusterFile, ClusterSaver, GenotypeCaller, Simulated},
+    calling::{
+        self, Batch, CallSink, Calls, ClusterFile, ClusterSaver, Clusters, GenotypeCaller,
+        Simulated,
+    },
+    data::{Assay, Marker},
 };
 
 /// The least share of right calls on clean, well-separated clusters.
@@ -20,6 +26,31 @@ fn require_right(calls: &Calls, arrays: &Simulated) -> Result<()> {
     let share =
         pairs.filter(|(own, truth)| own == truth).count() as f64 / arrays.genotypes.len() as f64;
     require(share >= LEAST_RIGHT, format_args!("only {:.1}% of the calls are right", 100.0 * share))
+}
+
+/// Calls one sample, from which no cluster could be fitted again as it was.
+fn applies(
+    caller: &dyn GenotypeCaller,
+    saved: &ClusterFile,
+    arrays: &Simulated,
+    params: &Params,
+    context: &Context,
+) -> Result<()> {
+    let assay = Assay::new(arrays.assay.markers.clone(), vec!["later".into()]);
+    let source: Vec<_> =
+        arrays.channels.iter().map(|own| own.slice_axis(Axis(1), (5..6).into())).collect();
+    let (batch, mut calls) =
+        (Batch { assay: &assay, source: &source, saved: Some(saved) }, Calls::default());
+    calling::call(batch, caller, &Default::default(), params, &mut [&mut calls], context)?;
+    let moved = |(marker, found): &(&Marker, &Clusters)| {
+        let earlier = saved.clusters(&marker.name).unwrap_or_default();
+        let mut pairs = found.by_ploidy.as_flattened().iter().zip(earlier.by_ploidy.as_flattened());
+        pairs.any(|(found, earlier)| found.weight > 0.0 && found.mean != earlier.mean)
+    };
+    let first = assay.markers.iter().zip(calls.clusters()).find(moved);
+    first.map_or(Ok(()), |(marker, _)| {
+        require(false, format_args!("those of {} moved", marker.name))
+    })
 }
 
 pub fn check(caller: &dyn GenotypeCaller, checks: &mut Checks) -> Result<()> {
@@ -52,9 +83,18 @@ pub fn check(caller: &dyn GenotypeCaller, checks: &mut Checks) -> Result<()> {
     })?;
     let mut file = Vec::new();
     saver.save(&mut file)?;
-    let saved = ClusterFile::open(&file)?;
+    let (saved, mut shortened) = (ClusterFile::open(&file)?, ClusterFile::open(&file)?);
     checks.run("saved clusters call the arrays again", || {
         require_right(&call(Some(&saved), 0, None, context)?, arrays)
+    })?;
+    checks.run("saved clusters are applied as they are", || {
+        applies(caller, &saved, arrays, params, context)
+    })?;
+    checks.run("a truncated state is refused", || {
+        shortened
+            .state
+            .pop()
+            .map_or(Ok(()), |_| refused(applies(caller, &shortened, arrays, params, context)))
     })?;
     checks.repeatable(&expected, |context| Ok(bits(&call(None, 0, None, context)?)))
 }

@@ -7,7 +7,7 @@ mod haplotypes;
 use std::thread;
 
 use super::Plugin;
-use crate::{Context, Error, ErrorKind, Params, Result, Table, ffi};
+use crate::{Context, Error, ErrorKind, Parameter, Params, Result, Table, ffi};
 
 /// The threads that use one method at once.
 const CONCURRENT_CALLS: usize = 8;
@@ -48,8 +48,14 @@ impl Conformance {
     }
 }
 
-/// Checks each method of `plugin`, with its own keys of `params`.
-pub fn check(plugin: &Plugin, params: &Params, context: &Context) -> Result<Conformance> {
+/// Checks each method of `plugin`, with its own keys of `params`. Given a kind of method and a key,
+/// `is_taken` says whether a job would read that key as another's.
+pub fn check(
+    plugin: &Plugin,
+    is_taken: &dyn Fn(&str, &str) -> bool,
+    params: &Params,
+    context: &Context,
+) -> Result<Conformance> {
     let known = (plugin.models.iter().flat_map(|own| own.parameters()))
         .chain(plugin.evolutionary_models.iter().flat_map(|own| own.parameters()))
         .chain(plugin.callers.iter().flat_map(|own| own.parameters()));
@@ -58,14 +64,17 @@ pub fn check(plugin: &Plugin, params: &Params, context: &Context) -> Result<Conf
     let mut checks = Checks { findings: Vec::new(), kind: "", name: "", params, context };
     for method in &plugin.models {
         (checks.kind, checks.name) = ("model", method.name());
+        checks.own_keys(&method.parameters(), is_taken)?;
         haplotypes::check(&**method, &mut checks)?;
     }
     for model in &plugin.evolutionary_models {
         (checks.kind, checks.name) = ("evolutionary-model", model.name());
+        checks.own_keys(&model.parameters(), is_taken)?;
         evolution::check(model, &mut checks)?;
     }
     for caller in &plugin.callers {
         (checks.kind, checks.name) = ("caller", caller.name());
+        checks.own_keys(&caller.parameters(), is_taken)?;
         caller::check(&**caller, &mut checks)?;
     }
     Ok(Conformance(checks.findings))
@@ -95,6 +104,17 @@ impl Checks<'_> {
         };
         self.findings.push(Finding { kind: self.kind, name: self.name.to_owned(), check, failure });
         Ok(value)
+    }
+
+    fn own_keys(
+        &mut self,
+        parameters: &[Parameter],
+        is_taken: &dyn Fn(&str, &str) -> bool,
+    ) -> Result<()> {
+        let taken = parameters.iter().find(|own| is_taken(self.kind, &own.name));
+        let test =
+            || taken.map_or(Ok(()), |own| require(false, format_args!("{} is taken", own.name)));
+        self.run("its parameters have names of their own", test).map(drop)
     }
 
     /// Checks that `work` gives `expected` on one thread, on several, and in concurrent calls.

@@ -114,7 +114,7 @@ impl LentThreads for Host {
         let work = Work { worker, panic: Mutex::default() };
         let data = ptr::from_ref(&work).cast_mut().cast();
         // SAFETY: `work` is `Sync`, and the host waits for the tasks.
-        let status = unsafe { (self.table().parallel_for)(self.0, copies, run_worker, data) };
+        let status = unsafe { (self.table().parallel_for)(self.0, copies, Some(run_worker), data) };
         // Unwinding goes on from here, where no frame of the host is in the way.
         if let Some(error) = lock(&work.panic).take().or(served(status).err()) {
             panic::resume_unwind(Box::new(error));

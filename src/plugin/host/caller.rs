@@ -136,8 +136,11 @@ impl Trained {
                 *confidence = confidence.min(own[0].max(own[2]));
             }
         }
-        if !out.clusters.iter().all(|clusters| clusters.is_finite()) {
-            return Err(self.adapter.method.fault("call", "a cluster with NaN or an infinity"));
+        if !out.clusters.iter().all(|clusters| clusters.is_valid()) {
+            return Err(self.adapter.method.fault(
+                "call",
+                "a cluster with NaN, a negative variance or a weight out of range",
+            ));
         }
         Ok(())
     }

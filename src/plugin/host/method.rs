@@ -82,9 +82,7 @@ impl Method {
     }
 
     pub fn require<F>(&self, function: Option<F>, name: &str) -> Result<F> {
-        function.ok_or_else(|| {
-            Error::plugin(format!("{} lacks the function {name}, or its struct_size", self.name))
-        })
+        function.ok_or_else(|| Error::plugin(format!("{} lacks the function {name}", self.name)))
     }
 
     /// The method's own keys of `params`, over their defaults.
@@ -111,6 +109,9 @@ impl Method {
         }
         context.check()?;
         let message = message.unwrap_or_else(|| format!("it failed with status {status}"));
+        // The check has just shown that no one cancelled.
+        let status =
+            if status == ffi::HPW_ERROR_CANCELLED { ffi::HPW_ERROR_PLUGIN } else { status };
         Err(Error::new(ffi::kind_of(status), message).at(self.place(function)))
     }
 

@@ -21,7 +21,7 @@ use crate::{
 const MAX_TABLES: usize = 1000;
 
 /// The methods of one plugin, to [add](crate::Registry::add_plugin) to a registry.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Plugin {
     /// The name that it gives itself.
@@ -118,6 +118,8 @@ unsafe fn tables<T>(query: hpw_query, name: &CStr) -> Result<Vec<T>> {
             let table = query(name.as_ptr(), HPW_INTERFACE_REVISION, found.len());
             if table.is_null() {
                 break;
+            } else if *ffi::required(table.cast::<usize>(), "a table")? == 0 {
+                return Err(Error::plugin(format!("its table {name:?} does not set struct_size")));
             }
             found.push(ffi::sized(table.cast(), size_of::<usize>(), &name.to_string_lossy())?.0);
         }

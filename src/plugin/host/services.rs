@@ -160,13 +160,19 @@ unsafe extern "C" fn parallel_for(
     task: hpw_task,
     data: *mut c_void,
 ) -> hpw_status {
-    let data = &Handle(data);
+    // A map keeps a result for each item, so very many tasks are run in runs.
+    const MAX_RUNS: usize = 1 << 16;
+    let (data, run_length) = (&Handle(data), count.div_ceil(MAX_RUNS).max(1));
     // SAFETY: the plugin passes our table, and a task that any thread may run on `data`.
     unsafe {
-        let run = |index| match task({ *data }.0, index) {
-            HPW_OK => Ok(()),
-            status => Err(Error::new(ffi::kind_of(status), "a task failed")),
-        };
-        serve(host, |context| context.map(count, run).map(drop))
+        serve(host, |context| {
+            let task = task.ok_or_else(|| Error::plugin("its task is NULL"))?;
+            let one = |index| match task({ *data }.0, index) {
+                HPW_OK => Ok(()),
+                status => Err(Error::new(ffi::kind_of(status), "a task failed")),
+            };
+            let run = |run: usize| (run * run_length..count).take(run_length).try_for_each(one);
+            context.map(count.div_ceil(run_length), run).map(drop)
+        })
     }
 }

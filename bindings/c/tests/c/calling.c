@@ -86,6 +86,30 @@ int main(void) {
     hpw_result_free(again);
     FAILS(hpw_call(ITEMS(intensities, {"markers", HPW_TABLE, samples.value}), NULL, NULL, NULL, &error),
           HPW_ERROR_USAGE, "40 rows");
+    OK(hpw_call(ITEMS(intensities, {"save_clusters", HPW_MEMORY, NULL}), NULL, NULL, &again, &error));
+    const hpw_item *unnamed = ITEMS(intensities, {"clusters", HPW_BYTES, hpw_result_bytes(again, "clusters")});
+    OK(hpw_call(unnamed, NULL, NULL, NULL, &error));
+    channels[0].rows = channels[1].rows = 2;
+    FAILS(hpw_call(unnamed, NULL, NULL, NULL, &error), HPW_ERROR_INPUT, "name the markers");
+    hpw_matrix fewer = *hpw_result_matrix(again, "genotypes");
+    fewer.rows--;
+    FAILS(hpw_concordance(ITEMS({"calls", HPW_MATRIX, &fewer}, {"truth", HPW_MATRIX, hpw_result_matrix(arrays, "genotypes")}),
+                          NULL, NULL, NULL, &error),
+          HPW_ERROR_USAGE, "shapes");
+    hpw_result_free(again);
+
+    const int32_t falling[] = {9, 5};
+    const char *const strands[] = {"+", "reverse"};
+    FAILS(hpw_call(ITEMS(intensities, {"markers", HPW_TABLE, &TABLE(2, {"pos", HPW_INT32, falling})},
+                         {"output", HPW_PATH, "sorted.vcf"}, {"output", HPW_MEMORY, NULL}),
+                   NULL, NULL, NULL, &error),
+          HPW_ERROR_USAGE, "by position");
+    FAILS(hpw_call(ITEMS(intensities, {"markers", HPW_TABLE, &TABLE(2, {"strand", HPW_TEXT, strands})}),
+                   NULL, NULL, NULL, &error),
+          HPW_ERROR_INPUT, "reverse");
+    FAILS(hpw_call(ITEMS(intensities, {"output", HPW_WRITER, &writer}, {"output", HPW_WRITER, &writer}),
+                   NULL, NULL, NULL, &error),
+          HPW_ERROR_USAGE, "repeated");
     channels[1].columns--;
     FAILS(hpw_call(ITEMS(intensities), NULL, NULL, NULL, &error), HPW_ERROR_USAGE, "shape");
     hpw_result_free(whole);

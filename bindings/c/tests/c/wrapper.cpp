@@ -27,6 +27,8 @@ template <class Function> static bool fails(hpw_status status, const char *words
     return false;
 }
 
+static_assert(!std::is_copy_constructible_v<Parts> && std::is_copy_assignable_v<Result>);
+
 struct Own {};
 
 template <class Function> static bool throws_own(Function function) {
@@ -57,6 +59,10 @@ static void models() {
     HOLDS(fails(HPW_ERROR_IO, "absent.vcf", [] { Model::fit({{"panel", "absent.vcf"}}); }));
     HOLDS(fails(HPW_ERROR_USAGE, "a\"\\\n", [&] { model.tag({}, {{"method", "a\"\\\n"}}); }));
 
+    HOLDS(fails(HPW_ERROR_USAGE, "a/b", [&] { model.tag({}, {{"method", std::filesystem::path("a/b")}}); }));
+    HOLDS(MatrixView(alleles.data(), 3, 4, 0, 0)(2, 0) == 1);
+    HOLDS(Table().add("pos", Span(positions, 2)).rows() == 2);
+
     const Result drawn = model.sample({}, Params{{"count", 2}, {"mutations", false}}.set({"count", 5U}));
     HOLDS(drawn.matrix<std::int8_t>("haplotypes").transposed().rows() == 5);
     HOLDS(fails(HPW_ERROR_USAGE, "this type", [&] { drawn.matrix<float>("haplotypes"); }));
@@ -72,7 +78,7 @@ static void callbacks() {
         return Intensities{{MatrixView(&a(first, 0), count, 20), MatrixView(&b(first, 0), count, 20)}};
     };
     std::size_t rows = 0;
-    const auto compare = [&](const Result &block) {
+    const auto compare = [&](const Parts &block) {
         const auto own = block.matrix<float>("p_ab");
         for (std::size_t row = 0; row < own.rows(); row++, rows++) {
             HOLDS(own(row, 19) == calls.matrix<float>("p_ab")(rows, 19));
@@ -83,7 +89,7 @@ static void callbacks() {
 
     const auto unreadable = [](std::size_t, std::size_t) -> Intensities { throw Own(); };
     HOLDS(throws_own([&] { call({{"intensities", IntensityReader{40, 20, unreadable}}}); }));
-    HOLDS(throws_own([&] { call({whole, {"output", Writer{[](const Result &) { throw Own(); }}}}); }));
+    HOLDS(throws_own([&] { call({whole, {"output", Writer{[](const Parts &) { throw Own(); }}}}); }));
     Context context;
     context.progress = [](std::string_view, std::uint64_t, std::uint64_t) { throw Own(); };
     HOLDS(throws_own([&] { call({whole}, {}, context); }));
@@ -96,10 +102,10 @@ static void plugins(const char *path) {
     const std::vector<std::string> ids{"gene"}, sequences{"ATGCGTGAGTAA"};
     Context context;
     context.plugins = Plugins::load({path});
-    const Params params{{"model", "goldman-yang"}, {"gy_frequencies", std::vector{0.0, 0.0, 0.0, 1.0}}};
+    const Params params{{"model", "goldman-yang"}, {"gy_frequencies", std::vector{0.1, 0.1, 0.1, 99.7}}};
     const Items gene{{"cds", Table().add("id", ids).add("sequence", sequences)}};
     HOLDS(fails(HPW_ERROR_USAGE, "unknown", [&] { score(gene, params); }));
-    const Result scores = score(gene, {{"model", "goldman-yang"}, {"gy_frequencies", std::vector{1, 1, 1, 1000}}}, context);
+    const Result scores = score(gene, params, context);
     HOLDS(scores.table("changes").column<const char *>("alt")[0] == std::string("T"));
     HOLDS(fails(HPW_ERROR_PLUGIN, "absent.so", [] { plugin_check("absent.so"); }));
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Folder, built, example};
+use crate::support::{Folder, built, example, source};
 
 const GOLDMAN_YANG: &str = "plugins/goldman-yang/goldman_yang.c";
 
@@ -175,6 +175,7 @@ fn a_plugin_that_cannot_load_is_named_with_the_cause() {
         ("-DREVISION=7", "wrong.so: it has no model or caller of interface revision 1"),
         ("-DNAME=\"tn93\"", "mistaken: there is already a method named tn93"),
         ("-DNAME=\"a+b\"", "wrong.so: the name \"a+b\" must be"),
+        ("-DTABLE_SIZE=0", "does not set struct_size"),
         ("-DNAME=NULL", "wrong.so: a method's name is NULL"),
         (
             "-DTABLE_SIZE=offsetof(hpw_evolutionary_model,likelihoods)",
@@ -238,4 +239,30 @@ fn the_cpp_header_owns_throws_and_calls_back_without_a_memory_error() {
     let folder = Folder::new();
     let plugin = folder.plugin(GOLDMAN_YANG, "gy.so", &[]);
     folder.run_checked(&folder.program("bindings/c/tests/c/wrapper.cpp"), &[&plugin], 0);
+}
+
+#[test]
+fn a_caller_in_c_passes_its_checks_and_each_mistake_in_it_is_found() {
+    let (folder, example) = (Folder::new(), "examples/c/caller_plugin.c");
+    folder.plugin(example, "bands.so", &[]);
+    folder.hapweave("plugin check bands.so");
+    let code = fs::read_to_string(source(example)).unwrap();
+    for (right, wrong, finding) in [
+        ("job->block->saved != NULL", "0", "applied as they are\tfail"),
+        ("size != sizeof chosen", "size > sizeof chosen", "truncated state is refused\tfail"),
+        ("variance, 0, 0.04f", "variance, 0, -1", "a negative variance"),
+        ("\"bands_sd\"", "\"saturation\"", "saturation is taken"),
+        ("call_marker, &job", "block ? NULL : call_marker, &job", "its task is NULL"),
+        (
+            "0.9F;\n    return HPW_OK",
+            "0.9F;\n    return HPW_ERROR_CANCELLED",
+            "learn of bands: it failed",
+        ),
+    ] {
+        assert!(code.contains(right), "{right}");
+        fs::write(folder.path("wrong.c"), code.replace(right, wrong)).unwrap();
+        folder.plugin(folder.path("wrong.c").to_str().unwrap(), "wrong.so", &[]);
+        let checks = folder.hapweave_fails("plugin check wrong.so", &["plugin bands"]);
+        assert!(checks.contains(finding), "{finding}\n{checks}");
+    }
 }

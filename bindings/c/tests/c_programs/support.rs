@@ -9,9 +9,9 @@ use std::{
     sync::LazyLock,
 };
 
-/// A path in the checkout.
+/// A path in the checkout, unless it is absolute.
 pub fn source(path: &str) -> String {
-    format!("{}/../../{path}", env!("CARGO_MANIFEST_DIR"))
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path).display().to_string()
 }
 
 /// A file of `examples/data`.
