@@ -66,6 +66,9 @@ impl Curve {
     /// Reads what [`encode`](Self::encode) wrote.
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
         let mut curve = Self::default();
+        if !bytes.len().is_multiple_of(16) {
+            return Err(damaged("a curve is cut short"));
+        }
         let mut pairs = bytes.as_chunks::<8>().0.as_chunks::<2>().0.iter();
         let valid = pairs.all(|&[x, y]| curve.push(f64::from_le_bytes(x), f64::from_le_bytes(y)));
         valid.then_some(curve).ok_or_else(|| damaged("a curve runs backwards"))

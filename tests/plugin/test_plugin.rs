@@ -61,7 +61,7 @@ macro_rules! named {
         }
 
         fn parameters(&self) -> Vec<Parameter> {
-            [self.0.parameters(), Fault::describe()].concat()
+            Fault::describe()
         }
     };
 }
