@@ -3,7 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{BitMatrix, fill_ones};
-use crate::Result;
+use crate::{
+    Result,
+    stats::{Moments, shared_ones},
+};
 
 /// The panel at some of a contig's sites, in memory: what a model computes on.
 #[derive(Clone, Debug)]
@@ -42,6 +45,13 @@ impl Window {
             }
         }
         groups
+    }
+
+    /// The squared correlation of two of the sites, or `None` if either does not vary.
+    pub fn r_squared(&self, a: usize, b: usize) -> Option<f64> {
+        let alleles = &self.alleles;
+        let both = shared_ones(alleles.row(a), alleles.row(b));
+        Moments::of_bits(alleles.columns(), alleles.count(a), alleles.count(b), both).r_squared()
     }
 
     /// Appends the sites of a later window.

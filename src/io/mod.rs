@@ -5,6 +5,7 @@ mod arrays;
 mod assay;
 mod calls;
 mod codon_usage;
+mod designs;
 mod fasta;
 mod filters;
 mod genotype_files;
@@ -15,6 +16,7 @@ mod map;
 mod observed;
 mod output;
 mod plink_calls;
+mod populations;
 mod scores;
 mod storage;
 mod substitution_matrix;
@@ -32,6 +34,7 @@ pub use arrays::{
 pub use assay::read_known;
 pub use calls::{CallWriter, ReportWriter};
 pub use codon_usage::read_codon_usage;
+pub use designs::TagWriter;
 pub use fasta::read_coding;
 pub use filters::{read_call_set, read_filters, read_mask, write_filters};
 pub use genotype_files::GenotypeFile;
@@ -39,11 +42,12 @@ pub use intensities::{SpooledIntensities, stage_intensities, write_intensities};
 pub use map::read_map;
 pub use observed::read_observed;
 pub use output::{Output, refuse_overwrite};
+pub use populations::read_populations;
 pub use scores::{ScoreFormat, ScoreWriter, read_formula};
 pub use storage::{FileStorage, Spool};
 pub use substitution_matrix::read_substitution_matrix;
 pub use table::{TableWriter, write_aligned};
-pub use tags::read_tags;
+pub use tags::{read_sites, read_tags};
 pub use variants::{VariantWriter, WriteOptions};
 
 use crate::{

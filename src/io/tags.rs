@@ -1,5 +1,5 @@
-//! Lists of tags: the table that `tag` writes, any table with chromosome and position columns or an
-//! id column, or one id or `chrom:pos` to a line.
+//! Lists of sites: any file that `tag` writes, a VCF, BED or `.bim` file, a table with chromosome and
+//! position, region or id columns, or one id, `chrom:pos` or `chrom:start-end` to a line.
 
 use std::path::Path;
 
@@ -7,76 +7,179 @@ use super::{
     at_file,
     text::{Line, read_lines},
 };
-use crate::{Result, error::bail, tagging::TagName};
+use crate::{
+    Result,
+    data::Region,
+    error::bail,
+    tagging::{ListedSite, TagName},
+};
+
+/// The names of the columns of weight, cost and score.
+const NUMBERS: [&[&str]; 3] = [
+    &["weight", "priority"],
+    &["cost", "probes", "beadtypes"],
+    &["finalscore", "designscore", "pconvert", "bestpconvert", "score"],
+];
+
+const MISSING: [&str; 5] = ["", ".", "NA", "N/A", "NaN"];
 
 #[derive(Clone, Copy)]
-enum Layout {
+enum Place {
     Position { chrom: usize, position: usize, alleles: Option<(usize, usize)> },
+    Region { chrom: usize, start: usize, end: usize },
     Name(usize),
+}
+
+#[derive(Clone, Copy)]
+struct Layout {
+    place: Place,
+    numbers: [Option<usize>; 3],
 }
 
 impl Layout {
     fn of_header(line: &Line) -> Option<Self> {
         let alleles = line.column(|name| name == "ref").zip(line.column(|name| name == "alt"));
-        let by_position = line.chrom_column().zip(line.position_column());
-        // Digits do not count in a column's name, but `snp12` is an id.
+        let position = line.position_column().or(line.column_named(&["coordinate", "mapinfo"]));
+        let span = [["start", "chromstart", "from"], ["end", "chromend", "stop"]]
+            .map(|names| line.column_named(&names));
+        // A list whose first id is `snp_` has no header, so here every character counts.
         let is_name = |field: &&str| {
-            ["id", "rsid", "snp", "name", "marker"]
-                .iter()
-                .any(|name| field.eq_ignore_ascii_case(name))
+            let names = [
+                "id",
+                "rsid",
+                "snp",
+                "name",
+                "marker",
+                "site",
+                "region",
+                "snp_id",
+                "snp_name",
+                "locus_name",
+            ];
+            names.iter().any(|name| {
+                field.trim_start_matches('#').replace(' ', "_").eq_ignore_ascii_case(name)
+            })
         };
-        let by_position =
-            by_position.map(|(chrom, position)| Self::Position { chrom, position, alleles });
-        by_position.or_else(|| line.fields.iter().position(is_name).map(Self::Name))
+        let place = match (line.chrom_column(), position, span) {
+            (Some(chrom), Some(position), _) => Place::Position { chrom, position, alleles },
+            (Some(chrom), _, [Some(start), Some(end)]) => Place::Region { chrom, start, end },
+            _ => Place::Name(line.fields.iter().position(is_name)?),
+        };
+        Some(Self { place, numbers: NUMBERS.map(|names| line.column_named(names)) })
     }
+
+    /// The layout of a line that has no header above it.
+    fn of_bare(line: &Line, kind: Kind, weighted: bool) -> Option<Self> {
+        let (place, weight) = match (kind, line.fields.len()) {
+            (Kind::Bim, _) => (Place::Position { chrom: 0, position: 3, alleles: None }, None),
+            // The fourth column of a BED file is a name and the fifth a score; a bedGraph has just a value.
+            (Kind::Bed, fields) => {
+                let weight = if fields == 4 { line.real(3).map(|_| 3) } else { Some(4) };
+                (Place::Region { chrom: 0, start: 1, end: 2 }, weight)
+            }
+            (_, 1) => (Place::Name(0), None),
+            // `20 1000` may be a position, and `12 5` an id with its weight; only a header tells.
+            (_, 2) if weighted && line.fields[0].contains(':') => (Place::Name(0), Some(1)),
+            (_, 2) if !weighted => (Place::Position { chrom: 0, position: 1, alleles: None }, None),
+            _ => return None,
+        };
+        Some(Self { place, numbers: [weight, None, None] })
+    }
+
+    fn site(self, line: &Line, kind: Kind, wanted: [bool; 3]) -> Option<ListedSite> {
+        let field = |column: usize| {
+            Some(line.text(column)).filter(|text| !text.is_empty()).map(String::from)
+        };
+        let position =
+            |column: usize| i32::try_from(line.position_bp(column)?).ok()?.try_into().ok();
+        let name = match self.place {
+            Place::Position { chrom, position: column, alleles } => TagName::Position {
+                chrom: field(chrom)?,
+                position_bp: position(column)?,
+                // A record of several ALT alleles means them all.
+                alleles: alleles.and_then(|(a, b)| {
+                    Some([field(a)?, field(b).filter(|alt| !alt.contains(','))?])
+                }),
+            },
+            Place::Region { chrom, start, end } => {
+                let [start, end]: [u32; 2] = [position(start)?, position(end)?];
+                let range_bp = start + u32::from(kind == Kind::Bed)..end + 1;
+                (start <= end)
+                    .then_some(TagName::Region(Region { chrom: field(chrom)?, range_bp }))?
+            }
+            Place::Name(column) => field(column)?.as_str().into(),
+        };
+        let number = |index: usize| {
+            let given = |&column: &usize| {
+                !MISSING.iter().any(|mark| line.text(column).eq_ignore_ascii_case(mark))
+            };
+            self.numbers[index]
+                .filter(|_| wanted[index])
+                .filter(given)
+                .map_or(Some(None), |column| line.real(column).map(Some))
+        };
+        Some(ListedSite { name, weight: number(0)?, cost: number(1)?, score: number(2)? })
+    }
+}
+
+/// What a file's name says of it.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// Its starts count from 0.
+    Bed,
+    Bim,
+    Other,
 }
 
 /// Reads a list of tags, in its order.
 pub fn read_tags(path: &Path) -> Result<Vec<TagName>> {
-    let (mut layout, mut names) = (None, Vec::new());
+    Ok(read_sites(path, "tags")?.into_iter().map(|site| site.name).collect())
+}
+
+/// Reads sites in their order, with the numbers that the [list](crate::tagging::DesignInputs::LISTS) of
+/// this name uses.
+pub fn read_sites(path: &Path, list: &str) -> Result<Vec<ListedSite>> {
+    let name = path.to_string_lossy().to_ascii_lowercase();
+    let kind = match name.trim_end_matches(".gz").rsplit_once('.') {
+        Some((_, "bed" | "bedgraph")) => Kind::Bed,
+        Some((_, "bim")) => Kind::Bim,
+        _ => Kind::Other,
+    };
+    let wanted = [list == "weights", list == "assays", list == "assays"];
+    let (mut layout, mut sites) = (None, Vec::new());
     // What stands above a header is a title, so a line's fault counts only if no header follows.
     let mut unreadable = None;
     let visit = |line: Line| {
-        if let Some(header) = Layout::of_header(&line) {
+        let first = line.fields[0];
+        let is_note = first.starts_with('#')
+            || (kind == Kind::Bed && (first.starts_with("track") || first.starts_with("browser")));
+        let own = layout.or_else(|| Layout::of_bare(&line, kind, wanted[0]));
+        let site = own.filter(|_| !is_note).and_then(|own| own.site(&line, kind, wanted));
+        let is_place = site.as_ref().is_some_and(|site| !matches!(site.name, TagName::Id(_)));
+        if let Some(header) =
+            (!is_place && !first.starts_with("##")).then(|| Layout::of_header(&line)).flatten()
+        {
             if layout.replace(header).is_none() {
-                (names, unreadable) = (Vec::new(), None);
+                (sites, unreadable) = (Vec::new(), None);
             }
-        } else if !line.fields[0].starts_with('#') {
-            let bare = match line.fields.len() {
-                1 => Some(Layout::Name(0)),
-                2 => Some(Layout::Position { chrom: 0, position: 1, alleles: None }),
-                _ => None,
-            };
-            match layout.or(bare).and_then(|layout| name_in(&line, layout)) {
-                Some(name) => names.push(name),
-                None => {
-                    unreadable = unreadable.take().or(Some((line.number, line.fields.join(" "))))
-                }
-            }
+        } else if let Some(site) = site {
+            sites.push(site);
+        } else if !is_note {
+            unreadable.get_or_insert_with(|| (line.number, line.fields.join(" ")));
         }
         Ok(())
     };
     at_file(path, || read_lines(path, visit))?;
     if let Some((number, text)) = unreadable {
+        let numbers = match list {
+            "weights" => ", and a column weight of numbers",
+            "assays" => ", and a column cost or score of numbers",
+            _ => "; or one id, chrom:pos or chrom:start-end to a line",
+        };
         bail!(
-            "{}: line {number}: cannot read a tag from {text:.80?}; give a header with chrom and pos, or one id or chrom:pos to a line",
+            "{}: line {number}: cannot read a site from {text:.80?}; give a header with chrom and pos, or chrom, start and end, or id{numbers}",
             path.display()
         );
     }
-    Ok(names)
-}
-
-fn name_in(line: &Line, layout: Layout) -> Option<TagName> {
-    let field = |column: usize| {
-        line.fields.get(column).filter(|field| !field.is_empty()).map(|&field| field.to_owned())
-    };
-    match layout {
-        Layout::Position { chrom, position, alleles } => Some(TagName::Position {
-            chrom: field(chrom)?,
-            position_bp: line.position_bp(position)?.try_into().ok()?,
-            alleles: alleles
-                .and_then(|(reference, alternate)| Some([field(reference)?, field(alternate)?])),
-        }),
-        Layout::Name(column) => Some(field(column)?.as_str().into()),
-    }
+    Ok(sites)
 }

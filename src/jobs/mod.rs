@@ -33,7 +33,8 @@ use crate::{
     params::parameters,
     prediction::{self, PredictOptions, PredictionSink, SampleOptions, Summary},
     tagging::{
-        self, Contender, EvaluateOptions, Evaluation, TagName, TagOptions, TagSelector, Tags,
+        self, Contender, DesignInputs, DesignOptions, EvaluateOptions, Evaluation, TagName,
+        TagOptions, TagSelector, Tags,
     },
 };
 
@@ -91,7 +92,10 @@ impl Job {
         match self {
             Self::Fit => [ModelChoice::describe(), PhaseOptions::describe()].concat(),
             Self::Sample => SampleOptions::describe(),
-            Self::Tag => [SelectorChoice::describe(), TagOptions::describe()].concat(),
+            Self::Tag => {
+                [SelectorChoice::describe(), TagOptions::describe(), DesignOptions::describe()]
+                    .concat()
+            }
             Self::Predict => [PredictOptions::describe(), ImputeOptions::describe()].concat(),
             Self::Compare => {
                 [ModelsChoice::describe(), CompareOptions::describe(), PhaseOptions::describe()]
@@ -236,8 +240,26 @@ pub fn fit(panel: Panel, registry: &Registry, params: &Params, context: &Context
 
 /// Ranks tag SNPs.
 pub fn tag(model: &Model, registry: &Registry, params: &Params, context: &Context) -> Result<Tags> {
+    design(model, &DesignInputs::default(), registry, params, context)
+}
+
+/// `params`, set so that [`design`] fills the tables of `substitutes` and of `accuracy` if they are wanted.
+pub fn design_params(params: &Params, substitutes: bool, accuracy: bool) -> Params {
+    let implied = Params::new().with("substitutes", if substitutes { 3 } else { 0 });
+    let params = implied.merged(params);
+    if accuracy { params.with("estimate", true) } else { params }
+}
+
+/// Ranks tag SNPs under a designer's constraints.
+pub fn design(
+    model: &Model,
+    inputs: &DesignInputs,
+    registry: &Registry,
+    params: &Params,
+    context: &Context,
+) -> Result<Tags> {
     Job::Tag.check(registry, params)?;
-    tagging::tag(model, &*selector(registry, params)?, &params.parse()?, params, context)
+    tagging::design(model, &*selector(registry, params)?, inputs, params, context)
 }
 
 /// Reads targets, as far as predicting one `chrom` needs them: that chromosome alone, unless it has

@@ -44,7 +44,21 @@ impl Moments {
     /// Adds one pair.
     #[inline]
     pub fn add(&mut self, x: f64, y: f64) {
-        self.merge(&Self { count: 1.0, x, y, xx: x * x, yy: y * y, xy: x * y });
+        self.add_weighted(x, y, 1.0);
+    }
+
+    /// Adds a pair that counts as `count` pairs.
+    #[inline]
+    pub fn add_weighted(&mut self, x: f64, y: f64, count: f64) {
+        let (x_sum, y_sum) = (count * x, count * y);
+        self.merge(&Self {
+            count,
+            x: x_sum,
+            y: y_sum,
+            xx: x_sum * x,
+            yy: y_sum * y,
+            xy: x_sum * y,
+        });
     }
 
     /// Adds the pairs of `other`.

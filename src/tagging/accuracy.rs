@@ -1,39 +1,41 @@
 //! Tags that remove the most prediction error. This method is hapweave's own.
 //!
-//! With `r_j` the residuals of site `j` over haplotypes drawn from the model, the gain of candidate
-//! `i` is the squared error that regressing on `r_i` would remove at the sites near it:
-//!
-//! ```text
-//! Σ_j w_j (r_i · r_j)² / (r_i · r_i + 1)        w_j = (f_j (1 - f_j))^-weighting
-//! ```
-//!
-//! Nearby sites with the same carriers are one candidate, with their weights added.
+//! Haplotypes are drawn from the model and predicted from the tags so far. The next tag is the site
+//! whose residuals explain most of the residuals near it. Once the budget is full, tags are exchanged.
 
-use fearless_simd::dispatch;
+use rustc_hash::FxHashMap;
 
 use super::{
-    Candidates, Pick, TagSelector,
-    greedy::{self, Criterion, Queries, Residuals, UNIT},
-    minor_frequency,
+    Pick, Plan, TagSelector,
+    search::{Cohort, Criterion, Drawing, Search, Standins},
 };
 use crate::{
-    Context, Parameter, Parameters, Params, Result,
+    Context, Model, Parameter, Parameters, Params, Result,
     params::{parameters, require_within},
 };
 
 parameters! {
     /// The settings of [`Accuracy`].
     pub struct AccuracyOptions {
-        /// Haplotypes drawn from the model.
+        /// Haplotypes drawn from the model; twice as many with populations or assays that may fail.
         draws: usize = 2048,
-        /// The change in a site's probabilities at which the update around a new tag stops.
-        tolerance: f64 = 0.02,
-        /// The distinct sites on each side whose error counts towards a candidate's gain.
-        neighbours: usize = 64,
+        /// The most panel haplotypes that a copying model copies; more if the rarest target needs them.
+        templates: usize = 2048,
         /// 0 minimises wrong alleles, and 1 maximises the mean r2, which favours rare sites.
         weighting: f64 = 0.25,
+        /// Passes that exchange tags; by default up to 6, the more the sparser they are. With 0, fewer tags are the first of more.
+        passes: Option<usize> = None,
+        /// The sites that are tried in each tag's place in a pass.
+        rivals: usize = 3,
     }
 }
+
+/// The templates that should carry the rarest target's minor allele.
+const RARE_CARRIERS: f32 = 8.0;
+
+/// Tags with fewer sites than this each are not exchanged by default; others get a pass for every few.
+const DENSE_SITES: f64 = 12.0;
+const SITES_PER_PASS: f64 = 8.0;
 
 /// The selector `accuracy`.
 pub struct Accuracy;
@@ -51,84 +53,68 @@ impl TagSelector for Accuracy {
         AccuracyOptions::describe()
     }
 
-    fn rank(
+    fn is_nested(&self, _model: &Model) -> bool {
+        false
+    }
+
+    fn select(
         &self,
-        candidates: &Candidates,
-        count: usize,
+        plan: &Plan,
         params: &Params,
         context: &Context,
-    ) -> Result<Vec<Pick>> {
-        let AccuracyOptions { draws, tolerance, neighbours, weighting } = params.parse()?;
-        require_within("weighting", weighting, 0.0..=1.0)?;
-        require_within("neighbours", neighbours, 0..=1_000_000)?;
-        let window = &candidates.window;
-        let middle = |group: &Vec<usize>| group[group.len() / 2];
-        let mut groups = window.identical_sites(neighbours);
-        groups.sort_by_key(middle);
-        let weight = |group: &Vec<usize>| {
-            let frequency = minor_frequency(window, group[0]);
-            group.len() as f64 * libm::pow(frequency * (1.0 - frequency), -weighting)
-        };
-        let criterion = ErrorRemoved { weights: groups.iter().map(weight).collect(), neighbours };
-        let distinct: Vec<_> = groups.iter().map(middle).collect();
-        let window = window.select(&distinct)?;
-        let queries = Queries::drawn(candidates.model(context)?, &window, draws, false, context)?;
-        let picks = greedy::select(queries, count, tolerance, &criterion, context)?;
-        Ok(picks.into_iter().map(|pick| Pick::new(distinct[pick.candidate], pick.gain)).collect())
+    ) -> Result<Vec<(usize, Pick)>> {
+        let options: AccuracyOptions = params.parse()?;
+        let passes = options.passes.unwrap_or_else(|| default_passes(plan));
+        require_within("passes", passes, 0..=1000)?;
+        require_within("rivals", options.rivals, 0..=1000)?;
+        searching(plan, &options, context, |search| search.refined(passes, options.rivals))
     }
 }
 
-struct ErrorRemoved {
-    weights: Vec<f64>,
-    neighbours: usize,
+/// Exchanges gain most, and cost least, where each tag stands for many sites.
+fn default_passes(plan: &Plan) -> usize {
+    let terms = || plan.parts.iter().flat_map(|part| &part.terms);
+    let sites = terms().count() as f64;
+    let mean_cost = terms().map(|terms| f64::from(terms.cost)).sum::<f64>() / sites;
+    let sites_per_tag = sites / (plan.limit.count as f64).min(plan.limit.cost / mean_cost);
+    if sites_per_tag < DENSE_SITES && !is_mixed(plan) {
+        return 0;
+    }
+    ((sites_per_tag / SITES_PER_PASS) as usize).clamp(2, 6)
 }
 
-impl Criterion for ErrorRemoved {
-    fn gains(&self, residuals: &Residuals, sites: &[usize], context: &Context) -> Vec<f64> {
-        let mut gains = vec![0.0; sites.len()];
-        dispatch!(context.simd(), _simd => self.fill(residuals, sites, &mut gains));
-        gains
-    }
-
-    fn reach(&self) -> usize {
-        self.neighbours
-    }
+/// Whether the cohort must stand for several populations, or several outcomes of the assays.
+fn is_mixed(plan: &Plan) -> bool {
+    plan.populations.is_some() || plan.any(|terms| terms.success < 1.0)
 }
 
-impl ErrorRemoved {
-    #[inline(always)]
-    fn fill(&self, residuals: &Residuals, sites: &[usize], gains: &mut [f64]) {
-        // Neighbour by neighbour, so that each is fetched once for all the sites near it.
-        let mut next = 0;
-        for (index, &site) in sites.iter().enumerate() {
-            let end = self.weights.len().min(site + self.neighbours + 1);
-            for other in
-                site.saturating_sub(self.neighbours).max(std::mem::replace(&mut next, end))..end
-            {
-                for (&site, gain) in sites[index..].iter().zip(&mut gains[index..]) {
-                    if site <= other + self.neighbours {
-                        let product = dot(residuals.of(site), residuals.of(other));
-                        *gain += self.weights[other] * product * product;
-                    }
-                }
-            }
-            gains[index] /=
-                (dot(residuals.of(site), residuals.of(site)) + 1.0) * residuals.haplotypes as f64;
-        }
-    }
+/// Up to `count` substitutes for each of these parts and sites, whichever selector chose them.
+pub(super) fn substitutes(
+    plan: &Plan,
+    tags: &[(usize, usize)],
+    count: usize,
+    params: &Params,
+    context: &Context,
+) -> Result<FxHashMap<(usize, usize), Standins>> {
+    searching(plan, &params.parse()?, context, |search| search.substitutes(tags, count))
 }
 
-/// The inner product of two sites' residuals.
-#[inline(always)]
-fn dot(a: &[i16], b: &[i16]) -> f64 {
-    let mut total = 0;
-    // 1,024 products of at most UNIT² fit in 32 bits.
-    for (a, b) in a.chunks(1024).zip(b.chunks(1024)) {
-        let mut sum = 0_i32;
-        for (&a, &b) in a.iter().zip(b) {
-            sum = sum.wrapping_add(i32::from(a).wrapping_mul(b.into()));
-        }
-        total += i64::from(sum);
-    }
-    total as f64 / f64::from(UNIT * UNIT)
+fn searching<T>(
+    plan: &Plan,
+    options: &AccuracyOptions,
+    context: &Context,
+    run: impl FnOnce(Search) -> Result<T>,
+) -> Result<T> {
+    let &AccuracyOptions { draws, templates, weighting, .. } = options;
+    require_within("weighting", weighting, 0.0..=1.0)?;
+    let targets = plan.parts.iter().flat_map(|part| &part.terms).filter(|terms| terms.weight > 0.0);
+    let rarest = targets.map(|terms| terms.maf).fold(0.5, f32::min);
+    let needed = if plan.populations.is_some() { 0 } else { (RARE_CARRIERS / rarest) as usize };
+    let drawing = Drawing {
+        draws: draws.saturating_mul(1 + usize::from(is_mixed(plan))),
+        templates: templates.max(needed.min(templates.saturating_mul(4))),
+        mutations: false,
+    };
+    let load = |part: usize| Cohort::drawn(plan, part, drawing, context);
+    run(Search::new(plan, &load, Criterion::Error { weighting }, context))
 }

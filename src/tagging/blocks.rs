@@ -8,7 +8,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Candidates, Pick, TagSelector};
+use super::{Candidates, Pick, Plan, TagSelector};
 use crate::{
     Context, Parameter, Parameters, Params, Result,
     data::{BitMatrix, fill_ones},
@@ -57,6 +57,19 @@ impl TagSelector for Blocks {
         BlocksOptions::describe()
     }
 
+    fn select(
+        &self,
+        plan: &Plan,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Vec<(usize, Pick)>> {
+        plan.merge_rankings(true, context, |candidates, count| {
+            self.rank(candidates, count, params, context)
+        })
+    }
+}
+
+impl Blocks {
     fn rank(
         &self,
         candidates: &Candidates,
@@ -196,7 +209,7 @@ impl Finder<'_> {
                 .map(|&site| Pick::new(site, gain(site)))
                 .max_by(|a, b| a.gain.total_cmp(&b.gain));
             let pick = pick.expect("a block has a site");
-            self.split(&mut groups, pick.candidate);
+            self.split(&mut groups, pick.site);
             picks.push(pick);
         }
         picks

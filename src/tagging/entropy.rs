@@ -2,18 +2,17 @@
 //!
 //! The next tag is the site that is least certain given the tags so far, on average over haplotypes
 //! drawn from the model. The paper stops an update by the change in each state's posterior. This
-//! goes by the change in the allele's, which any model can give. The Markov and greedy models have
-//! searches of their own.
+//! updates the sites within a few tags, which any model can do. The Markov and greedy models have
+//! searches of their own, which are used unless the plan has terms that they cannot keep.
 
 use super::{
-    Candidates, Pick, TagSelector,
-    greedy::{self, MeanBits, Queries},
+    Pick, Plan, TagSelector,
+    search::{Cohort, Criterion, Drawing, Search},
 };
 use crate::{
     Context, Model, Parameter, Parameters, Params, Result,
     haplotype::{HaplotypeMethod, small_hmm::SmallHmmMethod},
     params::parameters,
-    stats::entropy_bits,
 };
 
 parameters! {
@@ -21,8 +20,8 @@ parameters! {
     pub struct EntropyOptions {
         /// Haplotypes drawn from the model.
         draws: usize = 512,
-        /// The change in a site's probabilities at which the update around a new tag stops.
-        tolerance: f64 = 0.02,
+        /// The most panel haplotypes that a copying model copies.
+        templates: usize = 2048,
     }
 }
 
@@ -46,27 +45,30 @@ impl TagSelector for Entropy {
         model.method().name() != SmallHmmMethod::Markov.name()
     }
 
-    fn rank(
+    fn select(
         &self,
-        candidates: &Candidates,
-        count: usize,
+        plan: &Plan,
         params: &Params,
         context: &Context,
-    ) -> Result<Vec<Pick>> {
-        let EntropyOptions { draws, tolerance } = params.parse()?;
-        let (model, window) = (candidates.model(context)?, &candidates.window);
-        if let Some(ranked) = model.entropy_tags(window, count, context)? {
-            return Ok(ranked
-                .into_iter()
-                .map(|(candidate, bits)| Pick::new(candidate, bits))
-                .collect());
+    ) -> Result<Vec<(usize, Pick)>> {
+        let EntropyOptions { draws, templates } = params.parse()?;
+        if !plan.is_weighted() && plan.min_distance_bp == 0 && has_own_search(plan, context)? {
+            return plan.merge_rankings(false, context, |candidates, count| {
+                let ranked =
+                    candidates.model(context)?.entropy_tags(&candidates.window, count, context)?;
+                Ok(ranked.into_iter().flatten().map(|(site, bits)| Pick::new(site, bits)).collect())
+            });
         }
-        greedy::select(
-            Queries::drawn(model, window, draws, true, context)?,
-            count,
-            tolerance,
-            &MeanBits::new(entropy_bits),
-            context,
-        )
+        let load = |part| {
+            Cohort::drawn(plan, part, Drawing { draws, templates, mutations: true }, context)
+        };
+        Search::new(plan, &load, Criterion::entropy(), context).greedy()
     }
+}
+
+/// Asks the model for one tag among one site.
+fn has_own_search(plan: &Plan, context: &Context) -> Result<bool> {
+    let part = &plan.parts[0];
+    let window = plan.model.panel().contigs()[part.contig].window(&part.rows[..1], context)?;
+    Ok(plan.model.fitted(part.contig, context)?.entropy_tags(&window, 1, context)?.is_some())
 }

@@ -17,8 +17,8 @@ use std::{
 };
 
 use super::{
-    Candidates, Pick, TagSelector,
-    greedy::{self, MeanBits, Queries, UNIT},
+    Candidates, Part, Pick, Plan, TagSelector,
+    search::{Cohort, Criterion, Search},
 };
 use crate::{
     Context, Error, Model, Parameter, Parameters, Params, Result,
@@ -54,11 +54,21 @@ struct Halves {
 }
 
 impl Halves {
-    fn new(candidates: &Candidates, params: &Params, context: &Context) -> Result<Self> {
+    fn of(candidates: &Candidates, params: &Params, context: &Context) -> Result<Self> {
+        Self::new(candidates.model, candidates.contig, &candidates.window, params, context)
+    }
+
+    fn new(
+        model: &Model,
+        contig: usize,
+        window: &Window,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Self> {
         let LikelihoodOptions { scored_samples } = params.parse()?;
         require_within("scored_samples", scored_samples, 1..=10_000_000)?;
-        let (panel, window) = (candidates.model.panel(), &candidates.window);
-        let owners = panel.contigs()[candidates.contig].owners();
+        let panel = model.panel();
+        let owners = panel.contigs()[contig].owners();
         let (first, rest) = panel.split(0.5, u64::MAX, context)?;
         let columns = |samples: &[usize]| {
             let spread = samples.iter().step_by(samples.len().div_ceil(scored_samples));
@@ -72,7 +82,7 @@ impl Halves {
             positions_cm: window.positions_cm.clone(),
             alleles: columns(&rest)?,
         };
-        Ok(Self { model: candidates.model(context)?, templates, scored: columns(&first)? })
+        Ok(Self { model: model.fitted(contig, context)?, templates, scored: columns(&first)? })
     }
 
     fn observed(&self, sites: Vec<usize>) -> Result<Observed> {
@@ -128,23 +138,20 @@ impl TagSelector for Likelihood {
         LikelihoodOptions::describe()
     }
 
-    fn rank(
+    fn select(
         &self,
-        candidates: &Candidates,
-        count: usize,
+        plan: &Plan,
         params: &Params,
         context: &Context,
-    ) -> Result<Vec<Pick>> {
-        let Halves { model, templates, scored } = Halves::new(candidates, params, context)?;
-        let surprise =
-            MeanBits::new(|wrong| libm::log2((1.0 - wrong).max(0.5 / f64::from(UNIT))).abs());
-        greedy::select(
-            Queries { model, window: &templates, alleles: scored },
-            count,
-            0.02,
-            &surprise,
-            context,
-        )
+    ) -> Result<Vec<(usize, Pick)>> {
+        let load = |part: usize| {
+            let Part { contig, rows, .. } = &plan.parts[part];
+            let window = plan.model.panel().contigs()[*contig].window(rows, context)?;
+            let Halves { model, templates, scored } =
+                Halves::new(plan.model, *contig, &window, params, context)?;
+            Ok(Cohort::new(model, templates, scored))
+        };
+        Search::new(plan, &load, Criterion::surprise(), context).greedy()
     }
 }
 
@@ -164,6 +171,19 @@ impl TagSelector for Redundancy {
         LikelihoodOptions::describe()
     }
 
+    fn select(
+        &self,
+        plan: &Plan,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Vec<(usize, Pick)>> {
+        plan.merge_rankings(true, context, |candidates, count| {
+            self.rank(candidates, count, params, context)
+        })
+    }
+}
+
+impl Redundancy {
     fn rank(
         &self,
         candidates: &Candidates,
@@ -171,7 +191,7 @@ impl TagSelector for Redundancy {
         params: &Params,
         context: &Context,
     ) -> Result<Vec<Pick>> {
-        let (halves, sites) = (Halves::new(candidates, params, context)?, candidates.sites.len());
+        let (halves, sites) = (Halves::of(candidates, params, context)?, candidates.sites.len());
         context.stage("tagging", sites as u64);
         let mut remaining: BTreeSet<_> = (0..sites).collect();
         let first = context.map(sites, |site| {
@@ -215,6 +235,19 @@ impl TagSelector for Exhaustive {
         false
     }
 
+    fn select(
+        &self,
+        plan: &Plan,
+        params: &Params,
+        context: &Context,
+    ) -> Result<Vec<(usize, Pick)>> {
+        plan.merge_rankings(false, context, |candidates, count| {
+            self.rank(candidates, count, params, context)
+        })
+    }
+}
+
+impl Exhaustive {
     fn rank(
         &self,
         candidates: &Candidates,
@@ -238,7 +271,7 @@ impl TagSelector for Exhaustive {
                 "{count} of {sites} sites make {sets} tag sets, more than max_sets ({max_sets}); use fewer tags or sites, or the method likelihood"
             )));
         }
-        let halves = Halves::new(candidates, params, context)?;
+        let halves = Halves::of(candidates, params, context)?;
         context.stage("tagging", sets as u64);
         let mut all = std::iter::successors(Some((0..count).collect::<Vec<_>>()), |set| {
             let moved = (0..count).rfind(|&place| set[place] + count - place < sites)?;

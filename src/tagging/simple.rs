@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 use rand::RngExt;
 
-use super::{Candidates, Pick, TagSelector};
+use super::{Candidates, Pick, Plan, TagSelector};
 use crate::{Context, Parameter, Params, Result};
 
 /// The selector `even`, as Nicolas, Sun and Li (2006) describe it.
@@ -23,13 +23,18 @@ impl TagSelector for Even {
         Vec::new()
     }
 
-    fn rank(
+    fn select(
         &self,
-        candidates: &Candidates,
-        count: usize,
+        plan: &Plan,
         _params: &Params,
-        _context: &Context,
-    ) -> Result<Vec<Pick>> {
+        context: &Context,
+    ) -> Result<Vec<(usize, Pick)>> {
+        plan.merge_rankings(true, context, |candidates, count| Ok(Self::rank(candidates, count)))
+    }
+}
+
+impl Even {
+    fn rank(candidates: &Candidates, count: usize) -> Vec<Pick> {
         let positions = candidates.sites.positions_bp();
         // A stretch has the candidates `first..end`, and reaches the tag or last site on each side.
         let bounds = |first: usize, end: usize| {
@@ -56,7 +61,7 @@ impl TagSelector for Even {
             stretches
                 .extend([stretch(first, nearest), stretch(nearest + 1, end)].into_iter().flatten());
         }
-        Ok(picks)
+        picks
     }
 }
 
@@ -76,19 +81,20 @@ impl TagSelector for RandomTags {
         Vec::new()
     }
 
-    fn rank(
+    fn select(
         &self,
-        candidates: &Candidates,
-        count: usize,
+        plan: &Plan,
         _params: &Params,
         context: &Context,
-    ) -> Result<Vec<Pick>> {
-        let mut random = context.random("random tags", candidates.contig as u64);
-        let mut picks: Vec<_> = (0..candidates.sites.len())
-            .map(|candidate| Pick::new(candidate, random.random()))
-            .collect();
-        picks.sort_by(|a, b| b.gain.total_cmp(&a.gain));
-        picks.truncate(count);
-        Ok(picks)
+    ) -> Result<Vec<(usize, Pick)>> {
+        plan.merge_rankings(true, context, |candidates, count| {
+            let mut random = context.random("random tags", candidates.contig as u64);
+            let mut picks: Vec<_> = (0..candidates.sites.len())
+                .map(|candidate| Pick::new(candidate, random.random()))
+                .collect();
+            picks.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+            picks.truncate(count);
+            Ok(picks)
+        })
     }
 }

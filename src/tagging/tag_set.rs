@@ -1,12 +1,12 @@
 //! Tags named in a user's list.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use rustc_hash::FxHashMap;
 
 use crate::{
     Context, Result,
-    data::{Panel, Site, may_be_chromosome},
+    data::{Panel, Region, Site, may_be_chromosome},
     error::bail,
 };
 
@@ -24,10 +24,12 @@ pub enum TagName {
         /// REF and ALT, in either order. Without them, every site at the position is meant.
         alleles: Option<[String; 2]>,
     },
+    /// By a stretch that it lies in, with every other site there.
+    Region(Region),
 }
 
 impl From<&str> for TagName {
-    /// Reads `chrom:pos` and `chrom:pos:ref:alt` as places, and anything else as an id.
+    /// Reads `chrom:pos` and `chrom:pos:ref:alt` as places, `chrom:start-end` as a region, and anything else as an id.
     fn from(text: &str) -> Self {
         let place = |chrom: &str, position: &str, alleles| {
             Some(Self::Position {
@@ -37,6 +39,7 @@ impl From<&str> for TagName {
             })
         };
         let place = match text.splitn(4, ':').collect::<Vec<_>>()[..] {
+            [_, span] if span.contains('-') => text.parse().ok().map(Self::Region),
             [chrom, position] => place(chrom, position, None),
             [chrom, position, reference, alternate] => {
                 place(chrom, position, Some([reference.to_owned(), alternate.to_owned()]))
@@ -51,6 +54,7 @@ impl fmt::Display for TagName {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Id(id) => write!(out, "{id}"),
+            Self::Region(region) => write!(out, "{region}"),
             Self::Position { chrom, position_bp, alleles: None } => {
                 write!(out, "{chrom}:{position_bp}")
             }
@@ -61,13 +65,21 @@ impl fmt::Display for TagName {
     }
 }
 
-/// The contig and row of the panel's sites of these names, in the order of the names. Names that
-/// the panel lacks are counted in a warning.
-pub(super) fn find_tags(
-    names: &[TagName],
+/// Sites of one contig that a name refers to.
+pub(super) struct Located {
+    /// The index of the name.
+    pub name: usize,
+    pub contig: usize,
+    pub rows: Range<usize>,
+}
+
+/// The panel's sites of these names, in the order of the names, and the names that have none.
+pub(super) fn locate<'a>(
+    names: &[&'a TagName],
     panel: &Panel,
     context: &Context,
-) -> Result<Vec<(usize, usize)>> {
+) -> Result<(Vec<Located>, Vec<&'a TagName>)> {
+    let mut regions = Vec::new();
     let (mut by_id, mut by_position) =
         (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
     for (index, name) in names.iter().enumerate() {
@@ -76,11 +88,12 @@ pub(super) fn find_tags(
             TagName::Position { position_bp, .. } => {
                 by_position.entry(*position_bp).or_default().push(index)
             }
+            TagName::Region(region) => regions.push((index, region)),
         }
     }
     by_id.remove(".");
     let fits = |name: &TagName, on: &str, site: Site| match name {
-        TagName::Id(_) => true,
+        TagName::Id(_) | TagName::Region(_) => true,
         TagName::Position { chrom, alleles, .. } => {
             let has = |alleles: &[String; 2], allele: &str| {
                 alleles.iter().any(|own| own.eq_ignore_ascii_case(allele))
@@ -91,8 +104,9 @@ pub(super) fn find_tags(
                     .is_none_or(|own| has(own, site.reference) && has(own, site.alternate))
         }
     };
-    let (mut sites, mut found) = (Vec::new(), vec![false; names.len()]);
-    for (index, contig) in panel.contigs().iter().enumerate() {
+    let mut located = Vec::new();
+    for (index, contig) in panel.contigs().iter().enumerate().filter(|_| !names.is_empty()) {
+        let mut positions = Vec::new();
         for chunk in contig.chunks.index() {
             context.check()?;
             for (row, site) in chunk.rows.clone().zip(contig.chunks.sites(chunk)?.iter()) {
@@ -102,16 +116,39 @@ pub(super) fn find_tags(
                     .filter(|_| !by_id.is_empty())
                     .filter_map(|id| by_id.get(&id.to_ascii_lowercase()));
                 for &name in ids.chain(by_position.get(&site.position_bp)).flatten() {
-                    if fits(&names[name], &contig.chrom, site) {
-                        found[name] = true;
-                        sites.push((name, (index, row)));
+                    if fits(names[name], &contig.chrom, site) {
+                        located.push(Located { name, contig: index, rows: row..row + 1 });
                     }
                 }
+                positions.push(site.position_bp);
+            }
+        }
+        for &(name, Region { chrom, range_bp }) in &regions {
+            if may_be_chromosome(&contig.chrom, chrom) {
+                let [start, end] = [range_bp.start, range_bp.end]
+                    .map(|bound| positions.partition_point(|&bp| bp < bound));
+                located.extend((start < end).then_some(Located {
+                    name,
+                    contig: index,
+                    rows: start..end,
+                }));
             }
         }
     }
-    let lacking: Vec<_> =
-        names.iter().zip(found).filter(|(_, found)| !found).map(|(name, _)| name).collect();
+    located.sort_by_key(|found| found.name);
+    let is_lacking = |name: &usize| located.binary_search_by_key(name, |found| found.name).is_err();
+    let lacking = (0..names.len()).filter(is_lacking).map(|name| names[name]).collect();
+    Ok((located, lacking))
+}
+
+/// The contig and row of the panel's sites of these names, in the order of the names. Names that
+/// the panel lacks are counted in a warning.
+pub(super) fn find_tags(
+    names: &[TagName],
+    panel: &Panel,
+    context: &Context,
+) -> Result<Vec<(usize, usize)>> {
+    let (sites, lacking) = locate(&names.iter().collect::<Vec<_>>(), panel, context)?;
     match lacking.first() {
         None if names.is_empty() => bail!("the list of tags is empty"),
         Some(first) if sites.is_empty() => {
@@ -124,7 +161,10 @@ pub(super) fn find_tags(
         )),
         None => {}
     }
-    sites.sort_unstable();
     let mut seen = rustc_hash::FxHashSet::default();
-    Ok(sites.into_iter().map(|(_, site)| site).filter(|&site| seen.insert(site)).collect())
+    Ok(sites
+        .into_iter()
+        .flat_map(|found| found.rows.map(move |row| (found.contig, row)))
+        .filter(|&site| seen.insert(site))
+        .collect())
 }

@@ -7,6 +7,8 @@ mod calling_files;
 mod calling_real;
 mod conformance;
 mod copying_model;
+mod design;
+mod design_files;
 mod filtering;
 mod filtering_files;
 mod formats;

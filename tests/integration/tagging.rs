@@ -105,7 +105,8 @@ fn any_prefix_is_the_tag_set_of_that_size() {
     folder.run("fit --panel panel.vcf.gz --map chr20.map -o panel.hwm");
     for method in ["accuracy", "entropy", "likelihood", "ldselect", "blocks", "even", "random"] {
         let tags = |count: usize| {
-            folder.run(&format!("tag --panel panel.hwm --method {method} --count {count}"))
+            let greedy = if method == "accuracy" { "--set passes=0" } else { "" };
+            folder.run(&format!("tag --panel panel.hwm --method {method} --count {count} {greedy}"))
         };
         let (few, many) = (tags(6), tags(20));
         assert!(

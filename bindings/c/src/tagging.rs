@@ -1,6 +1,11 @@
 //! Choosing and scoring tags.
 
-use hapweave::{Error, Model, Result, Table, ffi::hpw_status, jobs, tagging::TagName};
+use hapweave::{
+    Error, Model, Result,
+    ffi::hpw_status,
+    jobs,
+    tagging::{DesignInputs, ListedSite, TagName},
+};
 use libc::c_char;
 
 use crate::{
@@ -11,13 +16,22 @@ use crate::{
     job::{Job, TABLE_OUTPUT},
     model::{hpw_model, on_model},
     result::hpw_result,
-    table::{CHROM, Input, POSITION, position_bp},
+    table::Input,
 };
 
-/// Ranks tag SNPs. `params` gives the "count", and may name the "method" and set its parameters.
+/// Chooses and ranks tag SNPs. `params` gives a "count", a "budget" or a "target_r2", and may name the
+/// "method" and set its parameters.
 ///
-/// Out: "output", the table "tags": rank, chrom, pos, id, ref, alt, maf, gain. On request, "bins", which
-/// ldselect fills: rank, chrom, pos, id, ref, alt, role, r2.
+/// In, all optional and each a PATH or a TABLE: any number of "include", "existing", "exclude",
+/// "candidates", "assays" and "weights", whose sites have chrom and pos (and perhaps ref and alt), or chrom,
+/// start and end, or id, with cost or score for assays and weight for weights; and "populations", with
+/// sample and population.
+///
+/// Out: "output", the table "tags": rank, chrom, pos, id, ref, alt, maf, gain, cost, role; a PATH may also
+/// end in .bed, .vcf or .snplist. On request, or else in the result when they have rows: "substitutes"
+/// (rank, chrom, pos, id, ref, alt, tag_pos, tag_id, choice, r2, recovers), "accuracy" (population, samples,
+/// r2) and "unmatched" (list, site). On request, "bins", which ldselect fills: rank, chrom, pos, id, ref,
+/// alt, role, r2.
 ///
 /// Ownership, NULL and failure: as for every job. Threads: any number at once.
 #[unsafe(no_mangle)]
@@ -29,17 +43,65 @@ pub unsafe extern "C" fn hpw_tag(
     out: *mut *mut hpw_result,
     error: *mut *mut hpw_error,
 ) -> hpw_status {
-    let slots = [TABLE_OUTPUT, output("bins", &[HPW_PATH, HPW_MEMORY])];
+    let lists = DesignInputs::LISTS.map(|name| input(name, &[HPW_PATH, HPW_TABLE]).repeated());
+    let tables = FURTHER_TABLES.map(|name| output(name, &[HPW_PATH, HPW_MEMORY]));
+    let others = [input("populations", &[HPW_PATH, HPW_TABLE]), TABLE_OUTPUT];
+    let slots: Vec<_> = lists.into_iter().chain(others).chain(tables).collect();
     // SAFETY: the header's contract covers every pointer.
     unsafe { on_model(model, &slots, (items, params, context), out, error, tag) }
 }
 
+const FURTHER_TABLES: [&str; 4] = ["bins", "substitutes", "accuracy", "unmatched"];
+
+fn design_inputs(job: &Job) -> Result<DesignInputs> {
+    let mut inputs = DesignInputs::default();
+    for name in DesignInputs::LISTS.into_iter().chain(["populations"]) {
+        for value in job.items.all(name) {
+            match value {
+                #[cfg(feature = "io")]
+                Value::Path(path) if name == "populations" => {
+                    inputs.populations = Some(hapweave::io::read_populations(path, None)?)
+                }
+                #[cfg(feature = "io")]
+                Value::Path(path) => {
+                    inputs.add_sites(name, hapweave::io::read_sites(path, name)?)?
+                }
+                Value::Table(table) => inputs.add_table(name, table)?,
+                _ => {}
+            }
+        }
+    }
+    Ok(inputs)
+}
+
 fn tag(model: &Model, job: &Job) -> Result<()> {
-    let (output, bins) =
-        (job.table_output("output", "tags", true)?, job.table_output("bins", "bins", false)?);
-    let tags = jobs::tag(model, &job.registry, &job.params, &job.context)?;
-    output.put(|| Ok(tags.table()))?;
-    bins.put(|| Ok(tags.bins_table()))
+    #[cfg(feature = "io")]
+    let files = job
+        .items
+        .paths("output")
+        .map(hapweave::io::TagWriter::create)
+        .collect::<Result<Vec<_>>>()?;
+    let outputs = FURTHER_TABLES.into_iter().map(|name| job.table_output(name, name, false));
+    let outputs = outputs.collect::<Result<Vec<_>>>()?;
+    let is_asked = |name: &str| job.items.get(name).is_some();
+    let params = jobs::design_params(&job.params, is_asked("substitutes"), is_asked("accuracy"));
+    let tags = jobs::design(model, &design_inputs(job)?, &job.registry, &params, &job.context)?;
+    #[cfg(feature = "io")]
+    for file in files {
+        job.stage(file.stage(&tags, &job.context)?);
+    }
+    let [(name, ranked), further @ ..] = tags.tables();
+    if job.items.keeps("output") {
+        job.result().add_table(name, ranked);
+    }
+    for (output, (name, table)) in outputs.into_iter().zip(further) {
+        if !is_asked(name) && name != "bins" && table.rows() > 0 {
+            job.result().add_table(name, table);
+        } else {
+            output.put(|| Ok(table))?;
+        }
+    }
+    Ok(())
 }
 
 /// Measures how well tags predict. `params` may name selectors in "method", with their "count" or "budgets".
@@ -73,28 +135,6 @@ pub unsafe extern "C" fn hpw_evaluate(
     unsafe { on_model(model, &slots, (items, params, context), out, error, evaluate) }
 }
 
-fn names_in(table: &Table) -> Result<Vec<TagName>> {
-    let Some((chroms, positions)) = table.text_column(CHROM).zip(table.number_column(POSITION)?)
-    else {
-        let lacking = || Error::usage("the table needs the columns chrom and pos, or id");
-        return Ok(table
-            .text_column(&["id"])
-            .ok_or_else(lacking)?
-            .iter()
-            .map(TagName::from)
-            .collect());
-    };
-    let alleles = table.text_column(&["ref"]).zip(table.text_column(&["alt"]));
-    let name = |row: usize| {
-        Ok(TagName::Position {
-            chrom: chroms[row].to_owned(),
-            position_bp: position_bp(&positions, row)?,
-            alleles: alleles.as_ref().map(|(a, b)| [a[row].to_owned(), b[row].to_owned()]),
-        })
-    };
-    (0..table.rows()).map(name).collect()
-}
-
 fn lists(job: &Job) -> Result<Vec<(String, Vec<TagName>)>> {
     let mut lists = Vec::<(String, Vec<TagName>)>::new();
     for (index, value) in job.items.all("tags").enumerate() {
@@ -107,8 +147,8 @@ fn lists(job: &Job) -> Result<Vec<(String, Vec<TagName>)>> {
                 let (labels, first) = (table.text_column(&["list"]), lists.len());
                 let unnamed =
                     if index == 0 { "given".into() } else { format!("given{}", index + 1) };
-                let names = names_in(table).map_err(|error| error.at("tags"))?;
-                for (row, name) in names.into_iter().enumerate() {
+                let names = ListedSite::from_table(table).map_err(|error| error.at("tags"))?;
+                for (row, ListedSite { name, .. }) in names.into_iter().enumerate() {
                     let label = labels.as_ref().map_or(&*unnamed, |labels| &labels[row]);
                     match lists[first..].iter_mut().find(|list| list.0 == label) {
                         Some(list) => list.1.push(name),

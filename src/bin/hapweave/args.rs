@@ -138,24 +138,11 @@ pub enum Command {
         count: usize,
     },
 
-    /// Rank tag SNPs, so that any prefix is a tag set
-    #[command(after_help = "Example:\n  hapweave tag --panel panel.hwm --count 100 -o tags.tsv")]
-    Tag {
-        #[command(flatten)]
-        panel: PanelArgs,
-
-        /// The number of tags
-        #[arg(long, value_name = "N")]
-        count: usize,
-
-        /// The selector: accuracy (default), entropy, likelihood, redundancy, exhaustive, ldselect, blocks, even or random
-        #[arg(long, value_name = "NAME")]
-        method: Option<String>,
-
-        /// With ldselect, also write each bin here, with its alternative tags and each site's r2
-        #[arg(long, value_name = "FILE")]
-        bins: Option<PathBuf>,
-    },
+    /// Choose and rank the tag SNPs of an array, under one budget for all chromosomes
+    #[command(
+        after_help = "Examples:\n  hapweave tag --panel panel.hwm --count 100 -o tags.tsv\n  hapweave tag --panel panel.hwm --target-r2 0.9 --include hits.txt --exclude repeats.bed -o tags.vcf"
+    )]
+    Tag(Box<crate::tag::TagArgs>),
 
     /// Impute the panel's sites in targets that are typed at some of them
     #[command(

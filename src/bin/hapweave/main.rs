@@ -6,6 +6,7 @@ mod plugin;
 mod progress;
 mod score;
 mod study;
+mod tag;
 
 use std::{
     io::IsTerminal,
@@ -64,11 +65,7 @@ fn params(cli: &Cli) -> Params {
         Command::Sample { panel, count } => {
             vec![("model", panel.model.clone().into()), ("count", (*count).into())]
         }
-        Command::Tag { panel, count, method, .. } => vec![
-            ("model", panel.model.clone().into()),
-            ("count", (*count).into()),
-            ("method", method.clone().into()),
-        ],
+        Command::Tag(args) => args.flags(),
         Command::Predict { panel, region, probabilities, gp, hds, .. } => vec![
             ("model", panel.model.clone().into()),
             ("region", region.clone().into()),
@@ -151,7 +148,7 @@ impl Run<'_> {
                     Ok(jobs::sample(&self.model(panel, None)?, &params, context)?.into_table())
                 })
             }
-            Command::Tag { panel, bins, .. } => self.tag(panel, bins.as_deref()),
+            Command::Tag(args) => self.tag(args),
             Command::Predict { panel, targets, site_report, .. } => {
                 self.predict(panel, targets, site_report.as_deref())
             }
@@ -203,25 +200,6 @@ impl Run<'_> {
             model.panel().samples().len()
         ));
         Ok(())
-    }
-
-    fn tag(&self, panel: &PanelArgs, bins: Option<&Path>) -> Result<()> {
-        let params = self.job_params(Job::Tag, &[])?;
-        self.protect_inputs(self.output, panel, &[])?;
-        self.protect_inputs(bins, panel, &[self.output])?;
-        let bins = bins.map(TableWriter::create).transpose()?;
-        self.print(|| {
-            let tags =
-                jobs::tag(&self.model(panel, None)?, &self.registry, &params, &self.context)?;
-            match bins.map(|writer| (writer, tags.bins_table())) {
-                Some((_, table)) if table.rows() == 0 => {
-                    return Err(Error::usage("this method makes no bins; use --method ldselect"));
-                }
-                Some((writer, table)) => writer.write(&table)?,
-                None => {}
-            }
-            Ok(tags.table())
-        })
     }
 
     fn evaluate(

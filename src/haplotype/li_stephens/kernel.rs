@@ -42,7 +42,7 @@ impl Group {
     pub const ZERO: Self = Self([[0.0; 16]; 4]);
 
     #[inline(always)]
-    pub(super) fn load<S: Simd>(&self, simd: S, quarter: usize) -> f32x16<S> {
+    pub(crate) fn load<S: Simd>(&self, simd: S, quarter: usize) -> f32x16<S> {
         f32x16::load_array_ref(simd, &self.0[quarter])
     }
 }
@@ -58,7 +58,7 @@ pub fn values_mut(vector: &mut [Group]) -> &mut [f32] {
 }
 
 #[inline(always)]
-pub(super) fn quarter_mask<S: Simd>(simd: S, word: u64, quarter: usize) -> mask32x16<S> {
+pub(crate) fn quarter_mask<S: Simd>(simd: S, word: u64, quarter: usize) -> mask32x16<S> {
     mask32x16::from_bitmask(simd, word >> (16 * quarter))
 }
 

@@ -114,6 +114,20 @@ impl LiStephens {
         Self { rho: Curve::line(STARTING_RHO_PER_CM / templates.max(100) as f64), mismatch: 0.002 }
     }
 
+    /// The chance that a haplotype differs from its template at a site.
+    pub fn mismatch(&self) -> f64 {
+        self.mismatch
+    }
+
+    /// The model with both rates `factor` times as high, as suits so many times fewer templates.
+    #[must_use]
+    pub fn scaled(&self, factor: f64) -> Self {
+        Self {
+            rho: self.rho.scaled(factor),
+            mismatch: (self.mismatch * factor).clamp(MIN_MISMATCH, 0.5),
+        }
+    }
+
     /// The expected number of switches from some origin up to each of these places.
     pub fn places(&self, positions_cm: impl Iterator<Item = f64>) -> Vec<f64> {
         positions_cm.map(|position| self.rho.at(position)).collect()

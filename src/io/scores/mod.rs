@@ -12,6 +12,8 @@ use std::{
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 
+pub(super) use vcf::contig_name;
+
 use super::{Output, TableWriter, at_file, input::Input, table::delimiter_of};
 use crate::{
     Context, Error, Registry, Result,

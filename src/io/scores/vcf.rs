@@ -25,7 +25,7 @@ pub(super) fn write(scores: &Scores, sink: &mut Sink) -> Result<()> {
     for transcript in changes.transcripts() {
         let name = transcript.chrom().unwrap_or(transcript.id());
         contig_of.push(*numbers.entry(name).or_insert_with(|| {
-            contigs.push(if is_contig_name(name) { name.to_owned() } else { escaped(name) });
+            contigs.push(contig_name(name));
             contigs.len() as u32 - 1
         }));
     }
@@ -74,8 +74,9 @@ pub(super) fn write(scores: &Scores, sink: &mut Sink) -> Result<()> {
     })
 }
 
-/// Whether VCF 4.3 allows the name as it is, so that it still matches the genome's.
-fn is_contig_name(name: &str) -> bool {
-    !name.starts_with(['#', '*', '='])
-        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"!#$%&*+./:;=?@^_|~-".contains(&b))
+/// The name as it is if VCF 4.3 allows that, so that it still matches the genome's, and else escaped.
+pub fn contig_name(name: &str) -> String {
+    let allowed = !name.starts_with(['#', '*', '='])
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"!#$%&*+./:;=?@^_|~-".contains(&b));
+    if allowed { name.to_owned() } else { escaped(name) }
 }

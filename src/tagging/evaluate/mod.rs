@@ -4,6 +4,7 @@ mod permutation;
 mod results;
 mod scorer;
 mod scores;
+mod trial;
 mod truth;
 
 use std::{collections::HashSet, f64::consts::LN_2, sync::Arc};
@@ -13,9 +14,10 @@ use rand::{RngExt, SeedableRng};
 pub use results::{Evaluation, Group, Point, Recommendation};
 use scorer::Judge;
 pub use scores::Scores;
+pub(super) use trial::Trial;
 use truth::Truth;
 
-use super::{TagName, TagOptions, TagSelector, tag_among, tag_set::find_tags};
+use super::{TagName, TagOptions, TagSelector, design::choose_among, tag_set::find_tags};
 use crate::{
     Context, Error, Model, Params, Random, Result,
     data::Genotypes,
@@ -184,15 +186,14 @@ impl Split<'_> {
                     !self.hidden.contains(contig, row) && self.truth.find((contig, row)).is_some()
                 };
                 let options = TagOptions { count, ..self.params.parse()? };
-                let tags = tag_among(
+                choose_among(
                     self.model,
                     &**selector,
                     &options,
                     &visible,
                     self.params,
                     self.context,
-                )?;
-                tags.ranked.iter().map(|tag| (tag.contig, tag.row)).collect()
+                )?
             }
         };
         let listed = tags.len();

@@ -24,6 +24,25 @@ static void reads_males_as_haploid(void) {
     hpw_result_free(result);
 }
 
+static void designs_under_constraints(const hpw_model *model, const hpw_context *context) {
+    const char *const ids[] = {"rs376678365", "rs0"}, *const chrom[] = {"20"};
+    const int32_t start[] = {1100000}, end[] = {1400000};
+    const hpw_table include = TABLE(2, {"id", HPW_TEXT, ids});
+    const hpw_table exclude =
+        TABLE(1, {"chrom", HPW_TEXT, chrom}, {"start", HPW_INT32, start}, {"end", HPW_INT32, end});
+    hpw_result *result;
+    OK(hpw_tag(model,
+               ITEMS({"include", HPW_TABLE, &include}, {"exclude", HPW_TABLE, &exclude},
+                     {"existing", HPW_PATH, "tags.tsv"}, {"output", HPW_PATH, "design.vcf"},
+                     {"output", HPW_MEMORY, NULL}, {"substitutes", HPW_PATH, "substitutes.tsv"}),
+               "{\"budget\": 5}", context, &result, &error));
+    HOLDS(hpw_result_table(result, "tags")->rows == 15 && hpw_result_table(result, "unmatched")->rows == 1);
+    hpw_result_free(result);
+    FAILS(hpw_tag(model, ITEMS({"include", HPW_TABLE, &include}, {"exclude", HPW_TABLE, &include}),
+                  "{\"count\": 5}", NULL, NULL, &error),
+          HPW_ERROR_INPUT, "rs376678365");
+}
+
 int main(int argc, char **argv) {
     const hpw_context context = {.struct_size = sizeof context, .seed = 7};
     hpw_model *fitted, *model;
@@ -50,6 +69,8 @@ int main(int argc, char **argv) {
                     "{\"fisher\": true}", &context, &scored, &error));
     OK(hpw_table_write(hpw_result_table(scored, "scores"), "scores.tsv", &error));
     hpw_result_free(scored);
+
+    designs_under_constraints(model, &context);
 
     const hpw_item targets = {"targets", HPW_PATH, argv[2]};
     OK(hpw_predict(model,

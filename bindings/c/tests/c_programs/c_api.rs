@@ -25,15 +25,20 @@ fn a_vendors_report_gives_intensities_and_genotypes() {
 fn jobs_on_haplotypes_write_what_the_command_line_does() {
     let [by_c, by_command] = [(); 2].map(|()| Folder::with_examples(&HAPLOTYPES));
     by_c.run("bindings/c/tests/c/files.c", &HAPLOTYPES);
+    std::fs::write(by_command.path("in.txt"), "rs376678365\nrs0\n").unwrap();
+    std::fs::write(by_command.path("out.txt"), "20:1100000-1400000\n").unwrap();
     for command in [
         "fit --panel panel.vcf.gz -o panel.hwm",
         "tag --panel panel.hwm --count 10 -o tags.tsv",
+        "tag --panel panel.hwm --budget 5 --include in.txt --exclude out.txt --existing tags.tsv --substitutes substitutes.tsv -o design.vcf",
         "evaluate --panel panel.hwm --tags tags.tsv --report report.html -o scores.tsv",
         "predict --panel panel.hwm --targets typed.vcf.gz --gp --site-report sites.tsv -o imputed.vcf",
     ] {
         by_command.hapweave(&format!("{command} --seed 7"));
     }
-    for name in ["panel.hwm", "tags.tsv", "scores.tsv", "report.html", "imputed.vcf", "sites.tsv"] {
+    let designed = ["tags.tsv", "design.vcf", "substitutes.tsv"];
+    let others = ["panel.hwm", "scores.tsv", "report.html", "imputed.vcf", "sites.tsv"];
+    for name in designed.into_iter().chain(others) {
         assert!(by_c.bytes(name) == by_command.bytes(name), "{name} differs");
     }
 }
