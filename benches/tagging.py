@@ -94,7 +94,9 @@ class Judge:
     def tags(self, count: int, more: str = "") -> Positions:
         """Return the positions that hapweave chooses, best first."""
         settings = "" if "--method" in more else self.settings
-        table = self.shell(f"{self.hapweave} tag --panel panel.hwm --count {count} {more}{settings}")
+        table = self.shell(
+            f"{self.hapweave} tag --panel panel.hwm --count {count} {more}{settings}"
+        )
         return np.array([int(line.split("\t")[2]) for line in table.splitlines()[1:]])
 
     def even(self, count: int) -> Positions:
@@ -201,7 +203,9 @@ def main() -> None:
     parser.add_argument("table", choices=[*JUDGED, "speed"])
     parser.add_argument("sets", nargs="+", type=Path, metavar="SET")
     parser.add_argument("--hapweave", default=Path("target/release/hapweave").resolve())
-    parser.add_argument("--set", action="append", default=[], help="a setting of the default method")
+    parser.add_argument(
+        "--set", action="append", default=[], help="a setting of the default method"
+    )
     parser.add_argument("--count", type=int, default=1000, help="the tags that speed chooses")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()

@@ -72,11 +72,9 @@ impl Layout {
     fn of_bare(line: &Line, kind: Kind, weighted: bool) -> Option<Self> {
         let (place, weight) = match (kind, line.fields.len()) {
             (Kind::Bim, _) => (Place::Position { chrom: 0, position: 3, alleles: None }, None),
-            // The fourth column of a BED file is a name and the fifth a score; a bedGraph has just a value.
-            (Kind::Bed, fields) => {
-                let weight = if fields == 4 { line.real(3).map(|_| 3) } else { Some(4) };
-                (Place::Region { chrom: 0, start: 1, end: 2 }, weight)
-            }
+            // The score column of a BED file is mostly a filler of 0, so it is no weight.
+            (Kind::Bed, _) => (Place::Region { chrom: 0, start: 1, end: 2 }, None),
+            (Kind::BedGraph, _) => (Place::Region { chrom: 0, start: 1, end: 2 }, Some(3)),
             (_, 1) => (Place::Name(0), None),
             // `20 1000` may be a position, and `12 5` an id with its weight; only a header tells.
             (_, 2) if weighted && line.fields[0].contains(':') => (Place::Name(0), Some(1)),
@@ -94,7 +92,7 @@ impl Layout {
             |column: usize| i32::try_from(line.position_bp(column)?).ok()?.try_into().ok();
         let name = match self.place {
             Place::Position { chrom, position: column, alleles } => TagName::Position {
-                chrom: field(chrom)?,
+                chrom: whole(field(chrom)?),
                 position_bp: position(column)?,
                 // A record of several ALT alleles means them all.
                 alleles: alleles.and_then(|(a, b)| {
@@ -103,9 +101,9 @@ impl Layout {
             },
             Place::Region { chrom, start, end } => {
                 let [start, end]: [u32; 2] = [position(start)?, position(end)?];
-                let range_bp = start + u32::from(kind == Kind::Bed)..end + 1;
+                let range_bp = start + u32::from(kind.counts_from_0())..end + 1;
                 (start <= end)
-                    .then_some(TagName::Region(Region { chrom: field(chrom)?, range_bp }))?
+                    .then_some(TagName::Region(Region { chrom: whole(field(chrom)?), range_bp }))?
             }
             Place::Name(column) => field(column)?.as_str().into(),
         };
@@ -125,10 +123,21 @@ impl Layout {
 /// What a file's name says of it.
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
-    /// Its starts count from 0.
     Bed,
+    BedGraph,
     Bim,
     Other,
+}
+
+impl Kind {
+    fn counts_from_0(self) -> bool {
+        matches!(self, Self::Bed | Self::BedGraph)
+    }
+}
+
+/// A data frame may have turned chromosome 20 into `20.0`.
+fn whole(chrom: String) -> String {
+    chrom.strip_suffix(".0").filter(|number| number.parse::<u32>().is_ok()).unwrap_or(&chrom).into()
 }
 
 /// Reads a list of tags, in its order.
@@ -141,7 +150,8 @@ pub fn read_tags(path: &Path) -> Result<Vec<TagName>> {
 pub fn read_sites(path: &Path, list: &str) -> Result<Vec<ListedSite>> {
     let name = path.to_string_lossy().to_ascii_lowercase();
     let kind = match name.trim_end_matches(".gz").rsplit_once('.') {
-        Some((_, "bed" | "bedgraph")) => Kind::Bed,
+        Some((_, "bed")) => Kind::Bed,
+        Some((_, "bedgraph" | "bg")) => Kind::BedGraph,
         Some((_, "bim")) => Kind::Bim,
         _ => Kind::Other,
     };
@@ -152,7 +162,8 @@ pub fn read_sites(path: &Path, list: &str) -> Result<Vec<ListedSite>> {
     let visit = |line: Line| {
         let first = line.fields[0];
         let is_note = first.starts_with('#')
-            || (kind == Kind::Bed && (first.starts_with("track") || first.starts_with("browser")));
+            || (kind.counts_from_0()
+                && (first.starts_with("track") || first.starts_with("browser")));
         let own = layout.or_else(|| Layout::of_bare(&line, kind, wanted[0]));
         let site = own.filter(|_| !is_note).and_then(|own| own.site(&line, kind, wanted));
         let is_place = site.as_ref().is_some_and(|site| !matches!(site.name, TagName::Id(_)));

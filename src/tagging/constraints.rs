@@ -66,6 +66,13 @@ pub fn resolve(
         &inputs.assays,
         weights,
     ];
+    let unweighted = weights.iter().filter(|site| site.weight.is_none()).count();
+    if unweighted > 0 && options.other_weight == 1.0 {
+        context.warn(format!(
+            "weights: {unweighted} of the {} listed have no weight, and count 1 as all other sites do; give a column weight, or lower other_weight",
+            weights.len()
+        ));
+    }
     let (mut located, mut unmatched) = (Vec::new(), Vec::new());
     for (list, sites) in DesignInputs::LISTS.into_iter().zip(lists) {
         sites.iter().try_for_each(|site| check_numbers(site).map_err(|error| error.at(list)))?;

@@ -19,7 +19,7 @@ parameters! {
     /// The settings of [`Entropy`].
     pub struct EntropyOptions {
         /// Haplotypes drawn from the model.
-        draws: usize = 512,
+        draws: usize = 2048,
         /// The most panel haplotypes that a copying model copies.
         templates: usize = 2048,
     }

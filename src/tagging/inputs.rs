@@ -169,9 +169,14 @@ pub(super) struct Populations {
 
 impl Populations {
     pub fn new(listed: &[(String, String)], panel: &Panel, context: &Context) -> Result<Self> {
-        let mut by_name = FxHashMap::default();
-        let known = listed.iter().filter(|row| !["", "NA", "."].contains(&row.1.as_str()));
-        for (sample, population) in known {
+        let (mut by_name, mut spellings) = (FxHashMap::default(), FxHashMap::default());
+        let is_given = |text: &String| !["", "NA", "."].contains(&text.as_str());
+        for (sample, population) in
+            listed.iter().filter(|row| !row.0.is_empty() && is_given(&row.1))
+        {
+            // `Angus` and `angus.` are one breed, under its first spelling.
+            let key = population.trim_end_matches('.').to_lowercase();
+            let population = *spellings.entry(key).or_insert(population);
             if let Some(other) =
                 by_name.insert(sample, population).filter(|&other| other != population)
             {

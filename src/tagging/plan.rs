@@ -226,21 +226,24 @@ impl Plan<'_> {
         Ok(self.merged(rankings))
     }
 
-    /// The best of each part's ranking by gain for its cost, as far as the budget goes.
+    /// The best of each part's ranking by gain for its cost, as far as the budget goes. Ties go to the
+    /// higher minor allele frequency, and so not to the first chromosome.
     pub fn merged(&self, rankings: Vec<Vec<Pick>>) -> Vec<(usize, Pick)> {
-        let cost = |part: usize, pick: &Pick| {
-            self.parts[part].terms.get(pick.site).map_or(1.0, |terms| terms.cost)
-        };
+        let terms = |part: usize, pick: &Pick| self.parts[part].terms.get(pick.site);
+        let cost = |part: usize, pick: &Pick| terms(part, pick).map_or(1.0, |terms| terms.cost);
+        let order = |a: &(f64, f32), b: &(f64, f32)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1));
         let mut all = Vec::new();
         for (part, picks) in rankings.into_iter().enumerate() {
-            // The least ratio so far, so that sorting keeps the order within a part.
-            let mut least = f64::INFINITY;
+            // The least merit so far, so that sorting keeps the order within a part.
+            let mut least = (f64::INFINITY, 0.0);
             all.extend(picks.into_iter().map(|pick| {
-                least = least.min(pick.gain / f64::from(cost(part, &pick)));
+                let maf = terms(part, &pick).map_or(0.0, |terms| terms.maf);
+                least =
+                    std::cmp::min_by(least, (pick.gain / f64::from(cost(part, &pick)), maf), order);
                 (least, part, pick)
             }));
         }
-        all.sort_by(|a, b| b.0.total_cmp(&a.0));
+        all.sort_by(|a, b| order(&b.0, &a.0));
         let mut left = self.limit;
         all.retain(|(_, part, pick)| {
             let fits = left.admits(cost(*part, pick));

@@ -154,7 +154,7 @@ fn one_budget_goes_to_the_chromosome_that_gains_most() -> Result<()> {
     let mut source = MatrixSource::haplotypes(sites, None, alleles.view())?;
     let model = model_of(Panel::read(&mut source, Vec::new(), &Context::new())?);
     for method in ["accuracy", "entropy", "ldselect"] {
-        let tags = design(&model, &[], count(20).with("method", method))?;
+        let tags = design(&model, &[], count(20).with("method", method).with("min_maf", 0.1))?;
         let on_plain = tags.ranked.iter().filter(|tag| tag.chrom == "1").count();
         assert!(tags.ranked.len() == 20 && (1..=3).contains(&on_plain), "{method}: {on_plain}");
     }
@@ -302,7 +302,9 @@ fn the_stop_at_an_accuracy_takes_the_fewest_tags_that_reach_it() -> Result<()> {
         let with = |tags: usize| {
             design(&model, &[], params.clone().with("count", tags).with("estimate", true))
         };
-        assert!(tags == with(tags.ranked.len())? && tags.accuracy[0].r2 >= 0.85, "{method}");
+        let same = with(tags.ranked.len())?;
+        assert!((&tags.ranked, &tags.accuracy) == (&same.ranked, &same.accuracy), "{method}");
+        assert!(tags.accuracy[0].r2 >= 0.85, "{method}");
         assert!(with(tags.ranked.len() - 1)?.accuracy[0].r2 < 0.85, "{method}");
         let capped = design(&model, &[], params.with("target_r2", 0.99).with("count", 3))?;
         assert!(capped.ranked.len() == 3 && capped.accuracy[0].r2 < 0.85);

@@ -63,23 +63,22 @@ fn each_output_names_the_same_tags_and_can_be_read_back() {
 fn a_region_is_the_same_in_every_spelling() {
     let folder = folder();
     let best: u32 = rows(&folder.run(&format!("{TAG} --count 1")))[0][2].parse().unwrap();
+    let end = best + 20_000;
     let without = |name: &str, text: String| {
         folder.write(name, text);
         folder.run(&format!("{TAG} --count 5 --exclude {name}"))
     };
-    let expected = without("a.txt", format!("chr20:{best}-1030000\n"));
-    assert!(
-        rows(&expected).iter().all(|row| !(best..=1_030_000).contains(&row[2].parse().unwrap()))
-    );
+    let expected = without("a.txt", format!("chr20:{best}-{end}\n"));
+    assert!(rows(&expected).iter().all(|row| !(best..=end).contains(&row[2].parse().unwrap())));
     assert_eq!(
-        without("b.bed", format!("track name=x\n20\t{}\t1030000\tname\n", best - 1)),
+        without("b.bed", format!("track name=x\n20\t{}\t{end}\tname\n", best - 1)),
         expected
     );
     assert_eq!(
-        without("c.csv", format!("Repeats\r\n\r\nEnd;Chr;Start\r\n1030000;20;{best}\r\n")),
+        without("c.csv", format!("Repeats\r\n\r\nEnd;Chr;Start\r\n{end};20;{best}\r\n")),
         expected
     );
-    assert!(without("d.bed", format!("20\t{best}\t1030000\n")).contains(&best.to_string()));
+    assert!(without("d.bed", format!("20\t{best}\t{end}\n")).contains(&best.to_string()));
 }
 
 #[test]

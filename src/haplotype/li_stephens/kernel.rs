@@ -1,4 +1,4 @@
-//! The forward-backward kernel of the copying model, shared by fitting, tagging and prediction.
+//! The forward-backward kernel of the copying model, shared by fitting, posteriors and prediction.
 //!
 //! State `k` is a template with prior weight `w_k`. Before each site the haplotype switches with
 //! probability `r` to a template drawn from `w`, so one step is

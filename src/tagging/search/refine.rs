@@ -85,7 +85,8 @@ impl Search<'_> {
     /// Puts the best rival in the place of each tag, and leaves each tag's worth as its gain.
     fn exchange(&mut self, rivals: usize) -> Result<()> {
         self.context.stage("refining tags", self.chosen.len() as u64);
-        let price = if self.threshold.is_finite() { f64::from(self.threshold) } else { 0.0 };
+        let is_priced = self.plan.limit.cost.is_finite() && self.threshold.is_finite();
+        let price = is_priced.then_some(f64::from(self.threshold));
         let kept = self.each_window(|_| true, |space| space.exchange(rivals, price))?;
         self.chosen =
             kept.into_iter().map(|(part, (site, gain))| Chosen { part, site, gain }).collect();
@@ -165,16 +166,19 @@ impl Workspace<'_> {
         self.tags[first..end].to_vec()
     }
 
-    /// `price` is the error that a unit of cost would remove elsewhere. Returns each tag with its worth.
-    fn exchange(&mut self, rivals: usize, price: f64) -> Result<Vec<(usize, f32)>> {
+    /// `price` is the error that a unit of cost would remove elsewhere, if cost is what runs out.
+    /// Returns each tag with its worth.
+    fn exchange(&mut self, rivals: usize, price: Option<f64>) -> Result<Vec<(usize, f32)>> {
         let (judge, mut kept) = (self.judge, Vec::new());
         let terms = &judge.part.terms;
         for tag in self.own_tags().into_iter().filter(|&tag| terms[tag].role == Role::Candidate) {
             self.tags.retain(|&other| other != tag);
             let tried =
                 judge.rivals(tag, &self.tags, |site| self.sites.contains(&site), rivals, false)?;
-            let profit =
-                |&(site, removed): &(usize, f64)| removed - price * f64::from(terms[site].cost);
+            let profit = |&(site, removed): &(usize, f64)| {
+                let cost = f64::from(terms[site].cost);
+                price.map_or(removed / cost, |price| removed - price * cost)
+            };
             let best = tried.iter().fold(tried[0], |best, &rival| {
                 if profit(&rival) > profit(&best) { rival } else { best }
             });

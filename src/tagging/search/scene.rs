@@ -21,10 +21,11 @@ use crate::{
 const NEIGHBOUR_TAGS: usize = 1;
 const NEIGHBOUR_SITES: usize = 112;
 
-/// A scene has this many more tags on each side, and further ones while the templates fall into few
-/// classes. More than that cost several times as much and chose no better.
+/// A scene has this many more tags on each side, and further ones while some of the cohort fall into
+/// few classes. More than that cost several times as much and chose no better.
 const LEAST_SIDE_TAGS: usize = 4;
-const FEW_CLASSES: usize = 64;
+const FEW_CLASSES: usize = 80;
+const PROBED_HAPLOTYPES: usize = 1024;
 
 /// The outermost tags of each side only give context to the sites within them.
 const CONTEXT_TAGS: usize = 2;
@@ -115,17 +116,17 @@ impl Judge<'_> {
     }
 
     /// The scene of some candidates. It takes in a few tags on each side, and more for as long as they
-    /// leave few classes of templates: there haplotypes are long, and the work is small.
+    /// leave few classes of haplotypes: there haplotypes are long, and the work is small.
     pub fn scene(&self, candidates: Range<usize>, tags: &[usize]) -> Scene {
-        let ([first, end], panel) = (places(tags, &candidates), &self.cohort.window.alleles);
+        let ([first, end], alleles) = (places(tags, &candidates), &self.cohort.alleles);
         let most = (MOST_TAGS - 1).saturating_sub(end - first) / 2;
-        let mut partition = Partition::new(panel.columns());
-        tags[first..end].iter().for_each(|&tag| partition.split(panel.row(tag)));
+        let mut partition = Partition::new(alleles.columns().min(PROBED_HAPLOTYPES));
+        tags[first..end].iter().for_each(|&tag| partition.split(alleles.row(tag)));
         let mut side = 0;
         while side < most {
             let next =
                 [first.checked_sub(side + 1).map(|before| &tags[before]), tags.get(end + side)];
-            next.iter().flatten().for_each(|&&tag| partition.split(panel.row(tag)));
+            next.iter().flatten().for_each(|&&tag| partition.split(alleles.row(tag)));
             if side >= LEAST_SIDE_TAGS && partition.classes > FEW_CLASSES {
                 break;
             }
