@@ -886,10 +886,19 @@ hpw_status hpw_table_write(const struct hpw_table *table,
                            struct hpw_error **error);
 
 /**
- * Ranks tag SNPs. `params` gives the "count", and may name the "method" and set its parameters.
+ * Chooses and ranks tag SNPs. `params` gives a "count", a "budget" or a "target_r2", and may name the
+ * "method" and set its parameters.
  *
- * Out: "output", the table "tags": rank, chrom, pos, id, ref, alt, maf, gain. On request, "bins", which
- * ldselect fills: rank, chrom, pos, id, ref, alt, role, r2.
+ * In, all optional and each a PATH or a TABLE: any number of "include", "existing", "exclude",
+ * "candidates", "assays" and "weights", whose sites have chrom and pos (and perhaps ref and alt), or chrom,
+ * start and end, or id, with cost or score for assays and weight for weights; and "populations", with
+ * sample and population.
+ *
+ * Out: "output", the table "tags": rank, chrom, pos, id, ref, alt, maf, gain, cost, role; a PATH may also
+ * end in .bed, .vcf or .snplist. On request, or else in the result when they have rows: "substitutes"
+ * (rank, chrom, pos, id, ref, alt, tag_pos, tag_id, choice, r2, recovers), "accuracy" (population, samples,
+ * r2) and "unmatched" (list, site). On request, "bins", which ldselect fills: rank, chrom, pos, id, ref,
+ * alt, role, r2.
  *
  * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */

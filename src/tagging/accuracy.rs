@@ -21,6 +21,8 @@ parameters! {
         draws: usize = 2048,
         /// The most panel haplotypes that a copying model copies; more if the rarest target needs them.
         templates: usize = 2048,
+        /// A factor on a copying model's rates, to rely less on long haplotypes; by default 1, or 1 + 300/haplotypes without passes.
+        switching: Option<f64> = None,
         /// 0 minimises wrong alleles, and 1 maximises the mean r2, which favours rare sites.
         weighting: f64 = 0.25,
         /// Passes that exchange tags; by default up to 6, the more the sparser they are. With 0, fewer tags are the first of more.
@@ -36,6 +38,10 @@ const RARE_CARRIERS: f32 = 8.0;
 /// Tags with fewer sites than this each are not exchanged by default; others get a pass for every few.
 const DENSE_SITES: f64 = 12.0;
 const SITES_PER_PASS: f64 = 8.0;
+
+/// Dense tags tell every haplotype of a small panel apart, and what is left to gain lies in those that it
+/// lacks. Higher rates draw more such haplotypes. A panel of this many doubles them.
+const SMALL_PANEL: f64 = 300.0;
 
 /// The selector `accuracy`.
 pub struct Accuracy;
@@ -63,10 +69,13 @@ impl TagSelector for Accuracy {
         params: &Params,
         context: &Context,
     ) -> Result<Vec<(usize, Pick)>> {
-        let options: AccuracyOptions = params.parse()?;
+        let mut options: AccuracyOptions = params.parse()?;
         let passes = options.passes.unwrap_or_else(|| default_passes(plan));
         require_within("passes", passes, 0..=1000)?;
         require_within("rivals", options.rivals, 0..=1000)?;
+        let haplotypes = 2.0 * plan.model.panel().samples().len() as f64;
+        let caution = if passes == 0 { 1.0 + SMALL_PANEL / haplotypes } else { 1.0 };
+        options.switching.get_or_insert(caution);
         searching(plan, &options, context, |search| search.refined(passes, options.rivals))
     }
 }
@@ -105,7 +114,9 @@ fn searching<T>(
     context: &Context,
     run: impl FnOnce(Search) -> Result<T>,
 ) -> Result<T> {
-    let &AccuracyOptions { draws, templates, weighting, .. } = options;
+    let &AccuracyOptions { draws, templates, switching, weighting, .. } = options;
+    let switching = switching.unwrap_or(1.0);
+    require_within("switching", switching, 0.01..=1000.0)?;
     require_within("weighting", weighting, 0.0..=1.0)?;
     let targets = plan.parts.iter().flat_map(|part| &part.terms).filter(|terms| terms.weight > 0.0);
     let rarest = targets.map(|terms| terms.maf).fold(0.5, f32::min);
@@ -113,6 +124,7 @@ fn searching<T>(
     let drawing = Drawing {
         draws: draws.saturating_mul(1 + usize::from(is_mixed(plan))),
         templates: templates.max(needed.min(templates.saturating_mul(4))),
+        switching,
         mutations: false,
     };
     let load = |part: usize| Cohort::drawn(plan, part, drawing, context);

@@ -60,7 +60,12 @@ impl TagSelector for Entropy {
             });
         }
         let load = |part| {
-            Cohort::drawn(plan, part, Drawing { draws, templates, mutations: true }, context)
+            Cohort::drawn(
+                plan,
+                part,
+                Drawing { draws, templates, switching: 1.0, mutations: true },
+                context,
+            )
         };
         Search::new(plan, &load, Criterion::entropy(), context).greedy()
     }

@@ -22,6 +22,8 @@ pub struct Drawing {
     pub draws: usize,
     /// The most panel haplotypes that a copying model copies.
     pub templates: usize,
+    /// A further factor on its rates.
+    pub switching: f64,
     pub mutations: bool,
 }
 
@@ -61,7 +63,7 @@ impl Cohort {
             thin(&mut groups, drawing.templates, context);
             let kept: usize = groups.iter().map(Vec::len).sum();
             let factor = contig.haplotypes() as f64 / kept as f64;
-            model = Arc::new(whole.scaled(factor));
+            model = Arc::new(whole.scaled(factor * drawing.switching));
         }
         let window = load(contig, &sites.rows, &groups.concat(), context)?;
         if groups.len() == 1 {
