@@ -17,7 +17,7 @@ use hapweave::{
 use ndarray::{Array2, ArrayView2, Axis, s};
 
 const TAGS: usize = 150;
-const NOISE: f64 = 0.35;
+const NOISE: f64 = 0.5;
 
 /// How many genotypes one way of working got wrong, of how many.
 struct Errors {

@@ -15,6 +15,9 @@ use crate::{
 /// The typed sites on each side that decide a call's phase.
 const PHASING_CONTEXT: usize = 24;
 
+/// A model takes an allele as known or as missing. With these odds of being wrong, it is missing.
+const MOST_ODDS: f32 = 0.25;
+
 pub(crate) struct GenericImputer<'a>(pub &'a dyn HaplotypeModel);
 
 struct GenericWindow<'a> {
@@ -29,11 +32,16 @@ impl Imputer for GenericImputer<'_> {
         window: &'a TypedWindow,
         context: &Context,
     ) -> Result<Box<dyn PhasedWindow + 'a>> {
-        let observed = Observed {
+        let mut observed = Observed {
             sites: (0..window.panel.rows.len()).collect(),
             alleles: window.calls.alleles.clone(),
             missing: window.calls.missing.clone(),
         };
+        for call in
+            window.soft_calls.iter().filter(|call| call.odds[0].max(call.odds[1]) > MOST_ODDS)
+        {
+            (0..2).for_each(|side| observed.missing.set(call.site, 2 * call.sample + side, true));
+        }
         let mut phased = GenericWindow { model: self.0, window, observed };
         for hide_ahead in [true, false] {
             for site in 0..window.panel.rows.len() {

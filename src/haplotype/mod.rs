@@ -216,12 +216,25 @@ parameters! {
     }
 }
 
+/// A call of a window that may be wrong.
+#[derive(Clone, Copy, Debug)]
+pub struct SoftCall {
+    /// The number of the sample.
+    pub sample: usize,
+    /// The number of the typed site.
+    pub site: usize,
+    /// For a REF allele of the call and for an ALT allele, the likelihood of the other over its own.
+    pub odds: [f32; 2],
+}
+
 /// The typed sites of one window of a prediction.
 pub struct TypedWindow {
     /// The panel at the typed sites.
     pub panel: Window,
     /// The targets' calls there, in the panel's alleles. A haploid call fills both of its columns.
     pub calls: Calls<BitMatrix>,
+    /// The calls that are in doubt, in order of sample.
+    pub soft_calls: Vec<SoftCall>,
     /// The typed sites around which dosages are wanted. The others give context.
     pub core: Range<usize>,
 }

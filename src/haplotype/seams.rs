@@ -25,8 +25,7 @@ pub(crate) fn exchanged_samples(
         let mut exchanged = 0;
         let overlap = (old.rows() - shift).min(new.rows());
         for site in (0..core_start).rev().chain(core_start..overlap) {
-            // A doubtful call may have been settled otherwise in the window before.
-            let deciding = heterozygous(site) & differing(old.row(site + shift)[word]) & !settled;
+            let deciding = heterozygous(site) & !settled;
             exchanged |= deciding & (new.row(site)[word] ^ old.row(site + shift)[word]);
             settled |= deciding;
         }

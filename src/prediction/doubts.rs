@@ -1,8 +1,9 @@
 //! Doubtful calls, settled by the haplotypes around them.
 //!
 //! A caller's probabilities are posteriors under its own genotype frequencies. Those are divided
-//! out, and what the sample's other sites say of the genotype takes their place. To learn that, the
-//! doubtful calls of every few sites are hidden in turn and imputed, so this works with any model.
+//! out, which leaves likelihoods for the imputer to weigh the calls by. What a sample's other sites
+//! say of a doubtful genotype is then its new prior. To learn that, the doubtful calls of every few
+//! sites are hidden in turn and imputed, so this works with any model.
 
 use std::ops::Range;
 
@@ -10,25 +11,27 @@ use super::{ChromosomeMatch, Pair};
 use crate::{
     Context, Result,
     data::{BitMatrix, Calls, Contig, Doubt, FIRST_COLUMNS},
-    haplotype::{Imputer, TypedWindow},
+    haplotype::{Imputer, SoftCall, TypedWindow},
 };
 
 /// The doubtful calls of one site in this many are hidden at a time.
 const TURNS: usize = 3;
 
-/// A genotype under this probability is a missing call while the other sites are imputed.
-const TRUSTED: f32 = 0.8;
+/// If no genotype has this probability, the call is missing while the other sites are imputed.
+const LEAST_CALLED: f32 = 0.5;
 
 /// In the estimate of the caller's prior, the panel's frequency counts for this many samples.
 const PANEL_SAMPLES: f32 = 4.0;
 
 /// No haplotype is taken to be surer of its allele than this, since the panel may lack its like.
-const LEAST_DOSAGE: f32 = 0.002;
+const LEAST_DOSAGE: f32 = 0.01;
 
 struct Open {
     /// The probabilities are the caller's until the call is settled.
     doubt: Doubt,
     likelihoods: [f32; 3],
+    /// The count of ALT alleles that the imputer is given.
+    called: Option<usize>,
     haploid: bool,
     /// The call's two alleles, if it has both and they are in phase.
     phased: Option<[bool; 2]>,
@@ -39,7 +42,7 @@ pub(super) struct Doubts(Vec<Open>);
 
 impl Doubts {
     /// The doubts at the sites `pairs` of `window`, in the panel's alleles. Each one's call becomes
-    /// its likeliest genotype, or missing.
+    /// its likeliest genotype, as a soft call.
     pub fn load(
         matched: &ChromosomeMatch,
         pairs: &[Pair],
@@ -61,6 +64,7 @@ impl Doubts {
                 Open {
                     doubt: Doubt { site: site as u32, probabilities, ..*doubt },
                     likelihoods: [1.0; 3],
+                    called: probabilities.iter().position(|&own| own > LEAST_CALLED),
                     haploid: calls.haploid.get(site, first),
                     phased: (!flagged)
                         .then(|| [first, first + 1].map(|c| calls.alleles.get(site, c))),
@@ -73,14 +77,16 @@ impl Doubts {
             let priors = callers_priors(window, site, own);
             for open in own {
                 open.likelihoods = likelihoods(open, priors[usize::from(open.haploid)]);
-                open.put(open.trusted(), &mut window.calls);
+                open.put(open.called, &mut window.calls);
+                window.soft_calls.extend(open.soft_call());
             }
         }
+        window.soft_calls.sort_by_key(|call| call.sample);
         Ok(Self(all))
     }
 
-    /// Settles the doubts in the core of `window`, changes its calls to match, and returns them with
-    /// their new probabilities. Dosages are prepared for at most `pass_sites` sites at a time.
+    /// Returns the doubts in the core of `window` with their new probabilities, and leaves its calls as
+    /// they were. Dosages are prepared for at most `pass_sites` sites at a time.
     pub fn settle(
         mut self,
         window: &mut TypedWindow,
@@ -117,7 +123,7 @@ impl Doubts {
             }
             drop(phased);
             for open in sites.iter().flat_map(|own| &**own) {
-                open.put(open.trusted(), &mut window.calls);
+                open.put(open.called, &mut window.calls);
             }
         }
         Ok(self.0.into_iter().map(|open| open.doubt).collect())
@@ -129,8 +135,19 @@ impl Open {
         self.doubt.site as usize
     }
 
-    fn trusted(&self) -> Option<usize> {
-        self.doubt.probabilities.iter().position(|&probability| probability >= TRUSTED)
+    fn soft_call(&self) -> Option<SoftCall> {
+        let [none, one, two] = self.likelihoods;
+        let odds = match (self.called?, self.haploid) {
+            (0, true) => [two / none, 0.0],
+            (_, true) => [0.0, none / two],
+            (0, false) => [one / none, 0.0],
+            (2, false) => [0.0, one / two],
+            // An unphased call reaches a homozygote by either of its orders.
+            _ => {
+                [two, none].map(|other| other / one / if self.phased.is_some() { 1.0 } else { 2.0 })
+            }
+        };
+        Some(SoftCall { sample: self.doubt.sample as usize, site: self.site(), odds })
     }
 
     /// Makes the call this count of ALT alleles, or missing.
@@ -208,7 +225,8 @@ mod tests {
         let prior = [0.81, 0.18, 0.01];
         let ratios = |probabilities: [f32; 3]| {
             let doubt = Doubt { site: 0, sample: 0, probabilities };
-            let open = Open { doubt, likelihoods: [1.0; 3], haploid: false, phased: None };
+            let open =
+                Open { doubt, likelihoods: [1.0; 3], called: None, haploid: false, phased: None };
             let found = likelihoods(&open, prior);
             found.map(|own| (100.0 * own / found[0]).round())
         };

@@ -81,6 +81,7 @@ impl Windows<'_> {
             let mut typed = TypedWindow {
                 panel: self.slide(&panel, &sites, context)?,
                 calls,
+                soft_calls: Vec::new(),
                 core: core.start - sites.start..core.end - sites.start,
             };
             let pass_sites = (MOST_SAMPLE_GAPS / (typed.calls.alleles.columns() / 2)).max(16);

@@ -119,6 +119,12 @@ impl CopyingWindow<'_> {
         Sample::of([&self.alleles, &self.missing, &self.unphased], sample)
     }
 
+    fn track_of(&self, sample: usize) -> Cow<'_, Track> {
+        let calls = &self.window.soft_calls;
+        let before = |sample: usize| calls.partition_point(|call| call.sample < sample);
+        self.track.softened(&calls[before(sample)..before(sample + 1)])
+    }
+
     /// The core, and this many sites on each side.
     fn around_core(&self, flank: usize) -> Range<usize> {
         let core = &self.window.core;
@@ -147,11 +153,6 @@ impl CopyingWindow<'_> {
 
     fn phase_samples(&mut self, context: &Context) -> Result<()> {
         let options = &self.imputer.options;
-        let phaser = Phaser {
-            track: &self.track,
-            templates: &self.templates,
-            slots: options.phasing_templates,
-        };
         // A large panel leaves less doubt about phase, and each phasing costs more there.
         let count = options.phasings.unwrap_or(if self.templates.is_used_whole() { 6 } else { 4 });
         self.phasings =
@@ -162,6 +163,9 @@ impl CopyingWindow<'_> {
                 }
                 // One stream for all samples, so that a sample's place in the batch does not matter.
                 let random = &mut context.random("phase", self.window.panel.rows[0] as u64);
+                let track = &*self.track_of(index);
+                let phaser =
+                    Phaser { track, templates: &self.templates, slots: options.phasing_templates };
                 let mut drawn =
                     phaser.draw(sample, count, random, &mut scratch.select, &mut scratch.phase);
                 let states = self.states(
@@ -172,7 +176,7 @@ impl CopyingWindow<'_> {
                     scratch,
                 )?;
                 let refiner = Refiner {
-                    track: &self.track,
+                    track,
                     states: &states,
                     sample,
                     sites: self.around_core(REFINED_FLANK),
@@ -205,6 +209,7 @@ impl CopyingWindow<'_> {
         scratch: &mut Scratch,
     ) -> Result<[Copying; 2]> {
         let (sample, phasing) = (self.sample(index), &self.phasings[index].0);
+        let track = self.track_of(index);
         let mut copy = |side: usize| -> Result<Copying> {
             let states = self.states(
                 sample,
@@ -213,7 +218,7 @@ impl CopyingWindow<'_> {
                 self.imputer.options.templates,
                 scratch,
             )?;
-            Ok(self.track.copy(
+            Ok(track.copy(
                 &sample.haplotype(phasing, side),
                 &states,
                 gaps.clone(),
@@ -238,8 +243,9 @@ impl CopyingWindow<'_> {
         let (sample, (consensus, drawn)) = (self.sample(index), &self.phasings[index]);
         let states =
             self.states(sample, consensus, 0..2, self.imputer.options.templates, scratch)?;
+        let track = self.track_of(index);
         let refiner = Refiner {
-            track: &self.track,
+            track: &track,
             states: &states,
             sample,
             sites: self.around_core(REFINED_FLANK),

@@ -28,9 +28,8 @@ const MAX_EXACT_BYTES: usize = 1 << 30;
 /// The probability of a call from each pair of template alleles.
 pub type PairEmission = [[f32; 2]; 2];
 
-/// The emission of a call in this order or, if it is `unphased`, in either.
-pub fn pair_emission(call: [Option<bool>; 2], unphased: bool, mismatch: f32) -> PairEmission {
-    let [a, b] = call.map(|allele| kernel::emission(allele, mismatch));
+/// The emission of a call, from those of its alleles, in this order or, if it is `unphased`, in either.
+pub fn pair_emission([a, b]: [[f32; 2]; 2], unphased: bool) -> PairEmission {
     [0, 1].map(|j| [0, 1].map(|k| a[j] * b[k] + if unphased { b[j] * a[k] } else { 0.0 }))
 }
 
@@ -213,7 +212,9 @@ pub fn exact_posteriors(
     };
     let (weights, retained) = (filled(1.0 / slots as f32), filled(1.0));
     let switches = kernel::switches(&model.places(window.positions_cm.iter().copied()));
-    let mismatch = model.mismatch as f32;
+    let emission_of = |call: [Option<bool>; 2], unphased: bool| {
+        pair_emission(call.map(|allele| kernel::emission(allele, model.mismatch as f32)), unphased)
+    };
 
     let results = context.map(samples, |sample| {
         let call = |site: usize| match observed.sites.binary_search(&site) {
@@ -222,9 +223,9 @@ pub fn exact_posteriors(
         };
         let advance = |from: &PairState, site: usize, gap: usize, call: [Option<bool>; 2]| {
             // One allele and one missing is "at least one": either order, less the overlap.
-            let mut emission = pair_emission(call, call[0] != call[1], mismatch);
+            let mut emission = emission_of(call, call[0] != call[1]);
             if let [Some(allele), None] | [None, Some(allele)] = call {
-                let overlap = pair_emission([Some(allele); 2], false, mismatch);
+                let overlap = emission_of([Some(allele); 2], false);
                 emission = [0, 1].map(|j| [0, 1].map(|k| emission[j][k] - overlap[j][k]));
             }
             let step = PairStep {
@@ -265,8 +266,7 @@ pub fn exact_posteriors(
                 let fits = |order: [usize; 2]| {
                     (0..2).all(|side| call(site)[side].is_none_or(|a| a == genotype[order[side]]))
                 };
-                let emission =
-                    pair_emission(genotype.map(Some), genotype[0] != genotype[1], mismatch);
+                let emission = emission_of(genotype.map(Some), genotype[0] != genotype[1]);
                 let terms = emission.as_flattened().iter().zip(by_alleles.as_flattened());
                 f64::from(fits([0, 1]) || fits([1, 0]))
                     * terms.map(|(&e, p)| f64::from(e) * p).sum::<f64>()

@@ -8,7 +8,7 @@ use rand::RngExt;
 use rustc_hash::FxHashMap;
 
 use super::{
-    kernel::{self, Group, values_mut},
+    kernel::{Group, values_mut},
     merge::States,
     pairs::{PairState, PairStep, pair_emission},
     select::{self, BLOCK, Ranking, block_of},
@@ -309,7 +309,10 @@ fn draw_paths<'a>(
             weights,
             retained: retained.unwrap_or(&all_retained),
             alleles,
-            emission: pair_emission(sample.call(site), bit(sample.unphased, site), track.mismatch),
+            emission: pair_emission(
+                sample.call(site).map(|allele| track.emission(site, allele)),
+                bit(sample.unphased, site),
+            ),
         }
     };
     let sites_of = |block: usize| BLOCK * block..sites.min(BLOCK * block + BLOCK);
@@ -338,7 +341,7 @@ fn draw_paths<'a>(
         pairs.resize_with(count, || states[sites_of(block).len()].draw(random));
         for (index, site) in sites_of(block).enumerate().rev() {
             let step = step(site);
-            let [a, b] = sample.call(site).map(|allele| kernel::emission(allele, track.mismatch));
+            let [a, b] = sample.call(site).map(|allele| track.emission(site, allele));
             for (pair, phasing) in pairs.iter_mut().zip(&mut phasings) {
                 if bit(sample.unphased, site) {
                     let [j, k] = pair.map(|slot| usize::from(bit(step.alleles, slot)));

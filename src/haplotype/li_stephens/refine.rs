@@ -10,7 +10,7 @@ use std::ops::Range;
 use rand::RngExt;
 
 use super::{
-    kernel::{self, Gap, Group, Message},
+    kernel::{Gap, Group, Message},
     merge::States,
     phase::{Phasing, Sample},
     track::Track,
@@ -139,8 +139,7 @@ impl Refiner<'_> {
     }
 
     fn emissions(&self, site: usize, exchanged: bool) -> [[f32; 2]; 2] {
-        let [a, b] =
-            self.sample.call(site).map(|allele| kernel::emission(allele, self.track.mismatch));
+        let [a, b] = self.sample.call(site).map(|allele| self.track.emission(site, allele));
         if exchanged { [b, a] } else { [a, b] }
     }
 

@@ -1,6 +1,6 @@
 //! A model's rates along the typed sites of one window, and the passage of a target along them.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use fearless_simd::Level;
 
@@ -11,9 +11,13 @@ use super::{
     merge::States,
     templates::Haplotype,
 };
+use crate::haplotype::SoftCall;
 
 /// A template is dropped from a gap when its posterior is under this share of the largest.
 pub const CUTOFF: f32 = 0.003;
+
+/// A call that only the caller's prior chose may have odds against it, up to these.
+const MOST_ODDS: f32 = 10.0;
 
 /// Space that one thread reuses from one haplotype to the next.
 #[derive(Default)]
@@ -23,12 +27,15 @@ pub struct Scratch {
     copying: Copying,
 }
 
+#[derive(Clone)]
 pub struct Track {
     pub simd: Level,
     /// The expected switches up to each typed site.
     places: Vec<f64>,
     pub switches: Vec<f32>,
-    pub mismatch: f32,
+    mismatch: f32,
+    /// For one sample with doubtful calls, the mismatch rate of REF and of ALT at each site.
+    softened: Vec<[f32; 2]>,
 }
 
 impl Track {
@@ -39,7 +46,28 @@ impl Track {
 
     /// A track of sites at these `places`, in expected switches.
     pub fn along(simd: Level, places: Vec<f64>, mismatch: f32) -> Self {
-        Self { simd, switches: kernel::switches(&places), places, mismatch }
+        Self { simd, switches: kernel::switches(&places), places, mismatch, softened: Vec::new() }
+    }
+
+    /// The track for a sample with these doubtful calls, which count for less.
+    pub fn softened(&self, calls: &[SoftCall]) -> Cow<'_, Self> {
+        if calls.is_empty() {
+            return Cow::Borrowed(self);
+        }
+        let mut softened = vec![[self.mismatch; 2]; self.sites()];
+        for call in calls {
+            let odds =
+                call.odds.map(|odds| (odds + self.mismatch / (1.0 - self.mismatch)).min(MOST_ODDS));
+            softened[call.site] = odds.map(|odds| odds / (1.0 + odds));
+        }
+        Cow::Owned(Self { softened, ..self.clone() })
+    }
+
+    /// The probability of an observation at a site, from a template with REF and with ALT.
+    #[inline]
+    pub fn emission(&self, site: usize, allele: Option<bool>) -> [f32; 2] {
+        let softened = self.softened.get(site).map(|own| own[usize::from(allele == Some(true))]);
+        kernel::emission(allele, softened.unwrap_or(self.mismatch))
     }
 
     pub fn sites(&self) -> usize {
@@ -56,7 +84,7 @@ impl Track {
 
     /// The emission at each site of a haplotype with these alleles.
     pub fn emissions(&self, allele: impl Fn(usize) -> Option<bool>) -> Vec<[f32; 2]> {
-        (0..self.sites()).map(|site| kernel::emission(allele(site), self.mismatch)).collect()
+        (0..self.sites()).map(|site| self.emission(site, allele(site))).collect()
     }
 
     pub fn chain<'a>(&'a self, states: &'a States, emissions: &'a [[f32; 2]]) -> Chain<'a> {
