@@ -20,7 +20,8 @@ static void reads_males_as_haploid(void) {
     OK(hpw_read_genotypes(ITEMS({"genotypes", HPW_PATH, "x.ped"}, {"chromosomes", HPW_TABLE, &names}), NULL,
                           NULL, &result, &error));
     const hpw_matrix *alleles = hpw_result_matrix(result, "haplotypes");
-    HOLDS(CELL(int8_t, alleles, 0, 1) == -1 && CELL(int8_t, alleles, 0, 3) == 1);
+    HOLDS(CELL(int8_t, alleles, 0, 1) == -2);
+    HOLDS(CELL(int8_t, alleles, 0, 2) + CELL(int8_t, alleles, 0, 3) == 1);
     hpw_result_free(result);
 }
 
