@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time fit, tag and predict on several sets, with their peak memory, as Markdown.
+"""Time fit and predict on several sets, with their peak memory, as Markdown.
 
 Each SET is a folder with panel.vcf.gz, typed_phased.vcf.gz and a map named map. Needs GNU time.
 """
@@ -22,14 +22,13 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=2, help="runs, of which the fastest counts")
     args = parser.parse_args()
 
-    print("| set | fit | 100 tags | predict from the model file | predict from VCF |")
-    print("|---" * 5 + "|")
+    print("| set | fit | predict from the model file | predict from VCF |")
+    print("|---" * 4 + "|")
     for source in (path.resolve() for path in args.sets):
         panel = f"--panel {source}/panel.vcf.gz --map {source}/map"
         predict = f"predict --targets {source}/typed_phased.vcf.gz -o out.vcf.gz"
         jobs = [
             f"fit {panel} -o panel.hwm",
-            "tag --panel panel.hwm --count 100",
             f"{predict} --panel panel.hwm",
             f"{predict} {panel}",
         ]

@@ -166,7 +166,7 @@ def populations(judge: Judge) -> None:
 def backups(judge: Judge, draws: int = 10) -> None:
     """Drop a tenth of the tags at random, from sets with and without backups."""
     heading(judge.name, "failure_rate", "all tags", "a tenth dropped", "standard error")
-    for count in judge.budgets()[1:]:
+    for count in judge.budgets()[:2]:
         for rate in (0, FAILURE_RATE):
             tags, random = judge.tags(count, f"--set failure_rate={rate}"), np.random.default_rng(0)
             # Each tag is dropped once, which takes most of the chance out of the mean.

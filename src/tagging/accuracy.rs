@@ -25,10 +25,10 @@ parameters! {
         switching: Option<f64> = None,
         /// 0 minimises wrong alleles, and 1 maximises the mean r2, which favours rare sites.
         weighting: f64 = 0.25,
-        /// Passes that exchange tags; by default up to 6, the more the sparser they are. With 0, fewer tags are the first of more.
+        /// Passes that exchange tags; by default up to 8, the more the sparser they are. With 0, fewer tags are the first of more.
         passes: Option<usize> = None,
-        /// The sites that are tried in each tag's place in a pass.
-        rivals: usize = 3,
+        /// The sites that are tried in each tag's place in a pass; by default 3, or 6 if assays may fail.
+        rivals: Option<usize> = None,
     }
 }
 
@@ -72,11 +72,12 @@ impl TagSelector for Accuracy {
         let mut options: AccuracyOptions = params.parse()?;
         let passes = options.passes.unwrap_or_else(|| default_passes(plan));
         require_within("passes", passes, 0..=1000)?;
-        require_within("rivals", options.rivals, 0..=1000)?;
+        let rivals = options.rivals.unwrap_or(if may_fail(plan) { 6 } else { 3 });
+        require_within("rivals", rivals, 0..=1000)?;
         let haplotypes = 2.0 * plan.model.panel().samples().len() as f64;
         let caution = if passes == 0 { 1.0 + SMALL_PANEL / haplotypes } else { 1.0 };
         options.switching.get_or_insert(caution);
-        searching(plan, &options, context, |search| search.refined(passes, options.rivals))
+        searching(plan, &options, context, |search| search.refined(passes, rivals))
     }
 }
 
@@ -89,12 +90,18 @@ fn default_passes(plan: &Plan) -> usize {
     if sites_per_tag < DENSE_SITES && !is_mixed(plan) {
         return 0;
     }
-    ((sites_per_tag / SITES_PER_PASS) as usize).clamp(2, 6)
+    let passes = ((sites_per_tag / SITES_PER_PASS) as usize).clamp(2, 6);
+    // What backups gain is small, and is lost unless the search comes near the best set.
+    if may_fail(plan) { (2 * passes).min(8) } else { passes }
+}
+
+fn may_fail(plan: &Plan) -> bool {
+    plan.any(|terms| terms.success < 1.0)
 }
 
 /// Whether the cohort must stand for several populations, or several outcomes of the assays.
 fn is_mixed(plan: &Plan) -> bool {
-    plan.populations.is_some() || plan.any(|terms| terms.success < 1.0)
+    plan.populations.is_some() || may_fail(plan)
 }
 
 /// Up to `count` substitutes for each of these parts and sites, whichever selector chose them.
