@@ -94,6 +94,9 @@ fn vcf(tags: &Tags) -> String {
     text.extend(FIELDS.map(|(id, kind, about)| {
         format!("##INFO=<ID={id},Number=1,Type={kind},Description=\"{about}\">\n")
     }));
+    if tags.provisional {
+        text.push_str("##INFO=<ID=PR,Number=0,Type=Flag,Description=\"Provisional: REF may be neither the reference base nor on the forward strand\">\n");
+    }
     text.push_str("#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n");
     for (rank, tag, site) in in_order(tags) {
         let real = |value: f64| (!value.is_nan()).then(|| (value as f32).to_string());
@@ -110,6 +113,7 @@ fn vcf(tags: &Tags) -> String {
             .iter()
             .zip(values)
             .filter_map(|(field, value)| Some(format!("{}={}", field.0, value?)))
+            .chain(tags.provisional.then(|| "PR".to_owned()))
             .collect();
         let Site { position_bp, id, reference, alternate, .. } = site;
         let (chrom, id, info) = (contig_name(&tag.chrom), id.replace(' ', "_"), info.join(";"));

@@ -59,8 +59,8 @@ pub fn write_filters(params: &Params, output: &mut Output) -> Result<()> {
 }
 
 /// Reads a table with the columns snp, sample and genotype, a vendor's report, or a VCF, BCF or PLINK file. The set
-/// takes the path as its name.
-pub fn read_call_set(path: &Path, context: &Context) -> Result<CallSet> {
+/// takes the path as its name. A `manifest` says which of a report's bases are alleles A and B.
+pub fn read_call_set(path: &Path, manifest: Option<&Path>, context: &Context) -> Result<CallSet> {
     let name = path.display().to_string();
     if VARIANT_ENDINGS.iter().any(|ending| name.to_ascii_lowercase().ends_with(ending)) {
         return CallSet::from_genotypes(
@@ -69,7 +69,7 @@ pub fn read_call_set(path: &Path, context: &Context) -> Result<CallSet> {
             context,
         );
     } else if ReportedGenotypes::is_at(path) {
-        return ReportedGenotypes::call_set(path, context);
+        return ReportedGenotypes::call_set(path, manifest, context);
     }
     at_file(path, || {
         CallSet::from_rows(&name, |add| {

@@ -25,7 +25,7 @@ const MISSING: [&str; 5] = ["", ".", "NA", "N/A", "NaN"];
 
 #[derive(Clone, Copy)]
 enum Place {
-    Position { chrom: usize, position: usize, alleles: Option<(usize, usize)> },
+    Position { chrom: usize, position: usize, alleles: Option<(usize, usize)>, id: Option<usize> },
     Region { chrom: usize, start: usize, end: usize },
     Name(usize),
 }
@@ -60,10 +60,11 @@ impl Layout {
                 field.trim_start_matches('#').replace(' ', "_").eq_ignore_ascii_case(name)
             })
         };
+        let id = line.fields.iter().position(is_name);
         let place = match (line.chrom_column(), position, span) {
-            (Some(chrom), Some(position), _) => Place::Position { chrom, position, alleles },
+            (Some(chrom), Some(position), _) => Place::Position { chrom, position, alleles, id },
             (Some(chrom), _, [Some(start), Some(end)]) => Place::Region { chrom, start, end },
-            _ => Place::Name(line.fields.iter().position(is_name)?),
+            _ => Place::Name(id?),
         };
         Some(Self { place, numbers: NUMBERS.map(|names| line.column_named(names)) })
     }
@@ -71,14 +72,18 @@ impl Layout {
     /// The layout of a line that has no header above it.
     fn of_bare(line: &Line, kind: Kind, weighted: bool) -> Option<Self> {
         let (place, weight) = match (kind, line.fields.len()) {
-            (Kind::Bim, _) => (Place::Position { chrom: 0, position: 3, alleles: None }, None),
+            (Kind::Bim, _) => {
+                (Place::Position { chrom: 0, position: 3, alleles: None, id: Some(1) }, None)
+            }
             // The score column of a BED file is mostly a filler of 0, so it is no weight.
             (Kind::Bed, _) => (Place::Region { chrom: 0, start: 1, end: 2 }, None),
             (Kind::BedGraph, _) => (Place::Region { chrom: 0, start: 1, end: 2 }, Some(3)),
             (_, 1) => (Place::Name(0), None),
             // `20 1000` may be a position, and `12 5` an id with its weight; only a header tells.
             (_, 2) if weighted && line.fields[0].contains(':') => (Place::Name(0), Some(1)),
-            (_, 2) if !weighted => (Place::Position { chrom: 0, position: 1, alleles: None }, None),
+            (_, 2) if !weighted => {
+                (Place::Position { chrom: 0, position: 1, alleles: None, id: None }, None)
+            }
             _ => return None,
         };
         Some(Self { place, numbers: [weight, None, None] })
@@ -91,7 +96,8 @@ impl Layout {
         let position =
             |column: usize| i32::try_from(line.position_bp(column)?).ok()?.try_into().ok();
         let name = match self.place {
-            Place::Position { chrom, position: column, alleles } => TagName::Position {
+            Place::Position { chrom, position: column, alleles, id } => TagName::Position {
+                id: id.and_then(field),
                 chrom: whole(field(chrom)?),
                 position_bp: position(column)?,
                 // A record of several ALT alleles means them all.
@@ -158,9 +164,14 @@ pub fn read_sites(path: &Path, list: &str) -> Result<Vec<ListedSite>> {
     let wanted = [list == "weights", list == "assays", list == "assays"];
     let (mut layout, mut sites) = (None, Vec::new());
     // What stands above a header is a title, so a line's fault counts only if no header follows.
-    let mut unreadable = None;
+    let (mut unreadable, mut in_controls) = (None, false);
     let visit = |line: Line| {
         let first = line.fields[0];
+        // The last section of an Illumina manifest lists no sites.
+        in_controls |= first.eq_ignore_ascii_case("[Controls]");
+        if in_controls {
+            return Ok(());
+        }
         let is_note = first.starts_with('#')
             || (kind.counts_from_0()
                 && (first.starts_with("track") || first.starts_with("browser")));

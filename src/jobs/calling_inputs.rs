@@ -80,8 +80,11 @@ impl ArrayFiles {
             }
             (None, false) => {
                 let manifest = tables.next().map(PathBuf::as_path);
+                // A scanner saturates in raw values, which normalised ones no longer show.
+                let saturates = params.parse::<crate::calling::CallOptions>()?.saturation > 0.0;
+                let options = Params::new().with("raw", saturates).merged(params).parse()?;
                 let (assay, source) =
-                    io::read_intensities(&self.intensities, manifest, &params.parse()?, context)?;
+                    io::read_intensities(&self.intensities, manifest, &options, context)?;
                 (assay, OpenedIntensities::Read(source))
             }
             _ => return Err(Error::usage("give the intensities once, in memory or as a file")),

@@ -95,6 +95,13 @@ pub fn multifilter(
     all.extend(sinks.iter_mut().map(|sink| &mut **sink as &mut dyn CallSink));
     let summary = super::call(batch, registry, &clustering, &mut all, context)?;
     let multifilter = sweep.finish(&params.parse()?, &params.parse()?, context)?;
+    let concordance = multifilter.recommended().performance.truth_concordance();
+    if concordance < 0.6 {
+        return Err(crate::Error::input(format!(
+            "only {:.0}% of the calls agree with the truth; check that its samples, and its alleles A and B, are those of the arrays",
+            100.0 * concordance
+        )));
+    }
     let caller =
         clustering.get("caller").and_then(|name| name.as_str()).unwrap_or_default().to_owned();
     let call_params = clustering.merged(&multifilter.recommended().filters.params());

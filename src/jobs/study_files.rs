@@ -66,7 +66,12 @@ pub fn multifilter_files(
     super::study::clustering_params(saved, registry, params)?;
     let mut filters = files.save_filters.as_deref().map(Output::create).transpose()?;
     let mut report = files.report.as_deref().map(Output::create).transpose()?;
-    let read = files.truth.as_deref().map(|path| io::read_call_set(path, context)).transpose()?;
+    let manifest = files.inputs.manifest.as_deref().or(files.inputs.markers.as_deref());
+    let read = files
+        .truth
+        .as_deref()
+        .map(|path| io::read_call_set(path, manifest, context))
+        .transpose()?;
     let (assay, source) = files.inputs.open(in_memory, params, context)?;
 
     let mut worst = WorstMarkers::default();
@@ -86,13 +91,8 @@ pub fn multifilter_files(
 }
 
 /// The files that are read for these call sets: a folder's, and those beside a PLINK file.
-fn call_set_inputs<'a>(paths: impl Iterator<Item = &'a PathBuf> + Clone) -> Result<Vec<PathBuf>> {
-    let beside = paths
-        .clone()
-        .flat_map(|path| ["bim", "fam", "map", "tfam"].map(|own| path.with_extension(own)));
-    let mut all = io::genotype_inputs(paths.map(PathBuf::as_path))?;
-    all.extend(beside.filter(|path| path.exists()));
-    Ok(all)
+fn call_set_inputs<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<Vec<PathBuf>> {
+    io::genotype_inputs(paths.map(PathBuf::as_path))
 }
 
 /// The files of call sets to compare.
@@ -119,7 +119,7 @@ impl CallSetFiles {
 
     /// Reads the files.
     pub fn open(&self, context: &Context) -> Result<CallSets> {
-        let read = |path: &PathBuf| io::read_call_set(path, context);
+        let read = |path: &PathBuf| io::read_call_set(path, self.markers.as_deref(), context);
         let sets = self.calls.iter().map(read).collect::<Result<_>>()?;
         let mut calls = CallSets::new(sets, self.truth.as_ref().map(read).transpose()?);
         self.describe(&mut calls.assay, context)?;

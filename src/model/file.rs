@@ -30,6 +30,8 @@ struct Header {
     params: Params,
     seed: u64,
     samples: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    provisional: bool,
     contigs: Vec<SavedContig>,
 }
 
@@ -94,6 +96,7 @@ impl Model {
             params: self.params.clone(),
             seed: self.seed,
             samples: self.panel.samples().to_vec(),
+            provisional: self.panel.provisional,
             contigs,
         };
         out.write_all(&framed(MAGIC, VERSION, &header)?)?;
@@ -174,7 +177,7 @@ impl Model {
             contig.map = map.map(|map| read_blob(&*storage, map, Curve::decode)).transpose()?;
         }
         let model = Self::new(
-            Panel { samples: header.samples, contigs },
+            Panel { provisional: header.provisional, samples: header.samples, contigs },
             method,
             &header.params,
             header.seed,

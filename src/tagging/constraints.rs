@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Context, Error, Result,
-    data::{BitMatrix, Contig, Panel, Site, complement},
+    data::{BitMatrix, Contig, Panel, Site, complement, may_be_chromosome},
     error::bail,
     params::require_within,
     stats::shared_ones,
@@ -93,6 +93,12 @@ pub fn resolve(
     let (mut parts, mut conflicts, mut kept) = (Vec::new(), Vec::new(), Vec::new());
     for (index, contig) in panel.contigs().iter().enumerate() {
         let marks = marks(index, contig, &located);
+        let probes = places_of_existing(&unmatched, contig);
+        let is_crowded = |position_bp: u32| {
+            let far = |probe: &u32| probe.abs_diff(position_bp) >= options.min_distance_bp;
+            let next = probes.partition_point(|probe| *probe < position_bp && far(probe));
+            probes.get(next).is_some_and(|probe| !far(probe))
+        };
         let groups =
             populations.as_ref().map(|populations| masks(populations, contig)).transpose()?;
         let pieces = context.map_each(contig.chunks.index(), |chunk| {
@@ -109,7 +115,10 @@ pub fn resolve(
                 });
                 let (site, marks) =
                     (block.sites.get(offset), marks.get(row).copied().unwrap_or_default());
-                let terms = rules.terms(site, marks, maf, commonest);
+                let mut terms = rules.terms(site, marks, maf, commonest);
+                if terms.role == Role::Candidate && is_crowded(site.position_bp) {
+                    terms.role = Role::Barred;
+                }
                 if terms.role != Role::Barred || terms.weight > 0.0 {
                     let named = marks.included || marks.existing;
                     piece.push((
@@ -181,6 +190,19 @@ pub fn resolve(
     Ok(Resolved { parts, populations, unmatched })
 }
 
+/// The rising positions on a contig of the existing tags that the panel lacks.
+fn places_of_existing(unmatched: &[(&str, TagName)], contig: &Contig) -> Vec<u32> {
+    let place = |own: &(&str, TagName)| match own {
+        ("existing", TagName::Position { chrom, position_bp, .. }) => {
+            may_be_chromosome(&contig.chrom, chrom).then_some(*position_bp)
+        }
+        _ => None,
+    };
+    let mut places: Vec<_> = unmatched.iter().filter_map(place).collect();
+    places.sort_unstable();
+    places
+}
+
 /// What the required tags leave of a budget.
 pub fn after_required(limit: Limit, parts: &[Part]) -> Result<Limit> {
     let required =
@@ -206,6 +228,7 @@ struct Rules<'a> {
     candidate_maf: f64,
     target_maf: f64,
     other_weight: f32,
+    other_score: f32,
     all_are_offered: bool,
 }
 
@@ -219,19 +242,26 @@ impl<'a> Rules<'a> {
         require_within("ambiguous_cost", options.ambiguous_cost, 0.001..=1000.0)?;
         require_within("failure_rate", options.failure_rate, 0.0..=0.9)?;
         require_within("other_weight", options.other_weight, 0.0..=RANGE)?;
-        require_within("other_score", options.other_score, 0.0..=1.0)?;
+        // A threshold is meant to keep out whatever is not known to reach it.
+        let is_screened =
+            options.min_score > 0.0 && inputs.assays.iter().any(|site| site.score.is_some());
+        let other_score = options.other_score.unwrap_or(if is_screened { 0.0 } else { 1.0 });
+        require_within("other_score", other_score, 0.0..=1.0)?;
         require_within("min_score", options.min_score, 0.0..=2.0)?;
         let (other_weight, all_are_offered) =
             (options.other_weight as f32, inputs.candidates.is_none());
-        Ok(Self { options, candidate_maf, target_maf, other_weight, all_are_offered })
+        Ok(Self {
+            options,
+            candidate_maf,
+            target_maf,
+            other_weight,
+            other_score: other_score as f32,
+            all_are_offered,
+        })
     }
 
     fn score(&self, marks: Marks) -> f32 {
-        marks.score.unwrap_or(if marks.included || marks.existing {
-            1.0
-        } else {
-            self.options.other_score as f32
-        })
+        marks.score.unwrap_or(if marks.included || marks.existing { 1.0 } else { self.other_score })
     }
 
     /// Why a site cannot be chosen, apart from its frequency.

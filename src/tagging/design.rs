@@ -59,7 +59,7 @@ pub fn design(
     let limit = after_required(Limit::new(count, wanted.budget.unwrap_or(f64::INFINITY)), &parts)?;
     let mut plan =
         Plan { model, parts: &parts, limit, min_distance_bp: options.min_distance_bp, populations };
-    let mut tags = Tags { unmatched, ..Tags::default() };
+    let mut tags = Tags { unmatched, provisional: model.panel().provisional, ..Tags::default() };
 
     let by_default = plan.populations.is_some() && model.panel().samples().len() > 1;
     if wanted.target_r2.is_some() || wanted.estimate.unwrap_or(by_default) {
@@ -100,6 +100,14 @@ pub fn design(
         context.warn(format!("{} finds only {found} useful tags {asked}", selector.name()));
     }
     describe(&plan, &picks, &mut tags, context)?;
+    if tags.ranked.is_empty() && wanted.budget.is_some() {
+        context.warn("the budget buys no tag");
+    }
+    let unjudged = tags.accuracy.iter().filter(|row| row.r2.is_nan());
+    context.warn_of(
+        "populations with too few held-out samples for an r2, which no target covers",
+        unjudged.map(|row| row.population.as_str()),
+    );
     if wanted.substitutes > 0 {
         tags.substitutes =
             substitutes(&plan, &with_given(&plan, &picks), wanted.substitutes, params, context)?;

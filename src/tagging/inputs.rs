@@ -56,6 +56,7 @@ impl ListedSite {
                     chrom,
                     position_bp: position("pos", row)?,
                     alleles: text("ref", row).zip(text("alt", row)).map(Into::into),
+                    id: text("id", row).filter(|id| !id.is_empty()),
                 },
                 (Some(chrom), _) if named(table, "start").is_some() => {
                     let range_bp = position("start", row)?..position("end", row)? + 1;

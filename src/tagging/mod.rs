@@ -105,8 +105,8 @@ parameters! {
         failure_rate: f64 = 0.0,
         /// The least design score of a candidate.
         min_score: f64 = 0.0,
-        /// The design score of a site that has none listed.
-        other_score: f64 = 1.0,
+        /// The score of a site that has none listed; by default 1, or 0 with min_score.
+        other_score: Option<f64> = None,
         /// The weight of a site that has none listed.
         other_weight: f64 = 1.0,
     }

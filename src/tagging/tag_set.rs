@@ -2,11 +2,11 @@
 
 use std::{fmt, ops::Range};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     Context, Result,
-    data::{Panel, Region, Site, may_be_chromosome},
+    data::{Panel, Region, Site, complement, may_be_chromosome},
     error::bail,
 };
 
@@ -21,8 +21,10 @@ pub enum TagName {
         chrom: String,
         /// The position.
         position_bp: u32,
-        /// REF and ALT, in either order. Without them, every site at the position is meant.
+        /// REF and ALT, in either order and on either strand. Without them, every site at the position is meant.
         alleles: Option<[String; 2]>,
+        /// Its id, which holds over the place if the panel has it elsewhere.
+        id: Option<String>,
     },
     /// By a stretch that it lies in, with every other site there.
     Region(Region),
@@ -36,6 +38,7 @@ impl From<&str> for TagName {
                 chrom: chrom.to_owned(),
                 position_bp: position.replace(',', "").parse().ok()?,
                 alleles,
+                id: None,
             })
         };
         let place = match text.splitn(4, ':').collect::<Vec<_>>()[..] {
@@ -55,10 +58,10 @@ impl fmt::Display for TagName {
         match self {
             Self::Id(id) => write!(out, "{id}"),
             Self::Region(region) => write!(out, "{region}"),
-            Self::Position { chrom, position_bp, alleles: None } => {
+            Self::Position { chrom, position_bp, alleles: None, .. } => {
                 write!(out, "{chrom}:{position_bp}")
             }
-            Self::Position { chrom, position_bp, alleles: Some([a, b]) } => {
+            Self::Position { chrom, position_bp, alleles: Some([a, b]), .. } => {
                 write!(out, "{chrom}:{position_bp}:{a}:{b}")
             }
         }
@@ -85,25 +88,32 @@ pub(super) fn locate<'a>(
     for (index, name) in names.iter().enumerate() {
         match name {
             TagName::Id(id) => by_id.entry(id.to_ascii_lowercase()).or_default().push(index),
-            TagName::Position { position_bp, .. } => {
+            TagName::Position { position_bp, id, .. } => {
+                id.iter()
+                    .for_each(|id| by_id.entry(id.to_ascii_lowercase()).or_default().push(index));
                 by_position.entry(*position_bp).or_default().push(index)
             }
             TagName::Region(region) => regions.push((index, region)),
         }
     }
     by_id.remove(".");
-    let fits = |name: &TagName, on: &str, site: Site| match name {
-        TagName::Id(_) | TagName::Region(_) => true,
-        TagName::Position { chrom, alleles, .. } => {
-            let has = |alleles: &[String; 2], allele: &str| {
-                alleles.iter().any(|own| own.eq_ignore_ascii_case(allele))
-            };
-            may_be_chromosome(on, chrom)
-                && alleles
-                    .as_ref()
-                    .is_none_or(|own| has(own, site.reference) && has(own, site.alternate))
-        }
+    let fits = |name: &TagName, on: &str, site: Site| {
+        let TagName::Position { chrom, position_bp, alleles, .. } = name else { return true };
+        let has = |allele: Option<&str>| {
+            alleles
+                .iter()
+                .flatten()
+                .any(|own| allele.is_some_and(|allele| own.eq_ignore_ascii_case(allele)))
+        };
+        let bases = [site.reference, site.alternate];
+        may_be_chromosome(on, chrom)
+            && *position_bp == site.position_bp
+            && (alleles.is_none()
+                || bases.map(Some).into_iter().all(has)
+                || bases.map(complement).into_iter().all(has))
     };
+    // The sites that have a name's id but not its place, and the names whose id and place agree.
+    let (mut elsewhere, mut confirmed) = (Vec::new(), vec![false; names.len()]);
     let mut located = Vec::new();
     for (index, contig) in panel.contigs().iter().enumerate().filter(|_| !names.is_empty()) {
         let mut positions = Vec::new();
@@ -115,11 +125,19 @@ pub(super) fn locate<'a>(
                     .split(';')
                     .filter(|_| !by_id.is_empty())
                     .filter_map(|id| by_id.get(&id.to_ascii_lowercase()));
-                for &name in ids.chain(by_position.get(&site.position_bp)).flatten() {
-                    if fits(names[name], &contig.chrom, site) {
-                        located.push(Located { name, contig: index, rows: row..row + 1 });
+                let found = |name: usize| Located { name, contig: index, rows: row..row + 1 };
+                for &name in ids.flatten() {
+                    match names[name] {
+                        TagName::Id(_) => located.push(found(name)),
+                        own if fits(own, &contig.chrom, site) => confirmed[name] = true,
+                        _ => elsewhere.push(found(name)),
                     }
                 }
+                let here = by_position.get(&site.position_bp).into_iter().flatten();
+                located.extend(
+                    here.filter(|&&name| fits(names[name], &contig.chrom, site))
+                        .map(|&name| found(name)),
+                );
                 positions.push(site.position_bp);
             }
         }
@@ -134,6 +152,23 @@ pub(super) fn locate<'a>(
                 }));
             }
         }
+    }
+    elsewhere.retain(|found| !confirmed[found.name]);
+    if let Some(first) = elsewhere.first() {
+        let moved: FxHashSet<_> = elsewhere.iter().map(|found| found.name).collect();
+        // In a list of another genome build, a place that no id confirms is some other site's.
+        let other_build = moved.len() > confirmed.iter().filter(|&&own| own).count();
+        let is_place =
+            |name: usize| matches!(names[name], TagName::Position { .. }) && !confirmed[name];
+        located
+            .retain(|found| !(moved.contains(&found.name) || other_build && is_place(found.name)));
+        context.warn(format!(
+            "{} listed sites, such as that at {}, have another place or other alleles in the panel, and go by their ids{}",
+            moved.len(),
+            names[first.name],
+            if other_build { "; the list seems to be of another genome build, so its places are not used" } else { "" }
+        ));
+        located.append(&mut elsewhere);
     }
     located.sort_by_key(|found| found.name);
     let is_lacking = |name: &usize| located.binary_search_by_key(name, |found| found.name).is_err();
@@ -161,7 +196,7 @@ pub(super) fn find_tags(
         )),
         None => {}
     }
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     Ok(sites
         .into_iter()
         .flat_map(|found| found.rows.map(move |row| (found.contig, row)))

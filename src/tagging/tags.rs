@@ -66,6 +66,8 @@ pub struct Tags {
     pub ranked: Vec<Tag>,
     /// The site of each.
     pub sites: Sites,
+    /// Whether the panel's file cannot vouch that REF is the genome's allele, on its forward strand.
+    pub provisional: bool,
     /// The sites in each tag's bin, if the selector makes bins.
     pub bins: Companions,
     /// Each tag's substitutes, best first.

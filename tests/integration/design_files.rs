@@ -166,3 +166,45 @@ fn designing_for_all_populations_raises_the_worst_one() {
         (r2("eur.tsv"), r2("populations.tsv --population-column super_population"));
     assert!(all > europeans + 0.02, "{all} {europeans}");
 }
+
+#[test]
+fn an_id_holds_over_the_place_of_another_build() {
+    let folder = folder();
+    let table = folder.run(&format!("{TAG} --count 3"));
+    let [best, second, third] = &rows(&table)[..] else { panic!("{table}") };
+    // The best tag is listed at the second's place, and a site that the panel lacks at the third's.
+    let list = format!(
+        "Name,Chr,MapInfo\n{},20,{}\nother,20,{}\n[Controls]\n1:2,Staining\n",
+        best[3], second[2], third[2]
+    );
+    folder.write("list.csv", list);
+    let (chosen, notes) = folder.run_with_notes(&format!("{TAG} --count 1 --include list.csv"));
+    assert!(rows(&chosen)[0][3] == best[3] && notes.contains("another genome build"), "{notes}");
+    assert!(!folder.run(&format!("{TAG} --count 3 --exclude list.csv")).contains(best[3]));
+}
+
+#[test]
+fn tags_keep_away_from_probes_that_the_panel_lacks_and_from_unscored_sites() {
+    let folder = folder();
+    let table = folder.run(&format!("{TAG} --count 2"));
+    let [best, second] = &rows(&table)[..] else { panic!("{table}") };
+    let probe = best[2].parse::<u32>().unwrap() + 1;
+    folder.write("existing.txt", format!("20:{probe}\n"));
+    let chosen =
+        folder.run(&format!("{TAG} --count 20 --existing existing.txt --min-distance 2000"));
+    assert!(rows(&chosen).iter().all(|row| row[2].parse::<u32>().unwrap().abs_diff(probe) >= 2000));
+    folder.write("assays.csv", format!("id,score\n{},NA\n{},0.9\n", best[3], second[3]));
+    let chosen = folder.run(&format!("{TAG} --count 5 --assays assays.csv --set min_score=0.6"));
+    assert_eq!(sorted_column(&chosen, 3), [second[3]]);
+}
+
+#[test]
+fn a_plink_panel_keeps_its_companions_and_its_ref_is_provisional() {
+    let folder = Folder::new();
+    folder.write("own.map", "1 rs1 0 100\n1 rs2 0 200\n");
+    folder.write("own.ped", "a a 0 0 1 -9 A A C C\nb b 0 0 1 -9 G G T T\nc c 0 0 1 -9 A G C T\n");
+    folder.fails("tag --panel own.ped --count 1 -o own.map", 2, &["overwrite"]);
+    folder.run("fit --panel own.ped -o own.hwm");
+    folder.run("tag --panel own.hwm --count 1 -o tags.vcf");
+    assert!(folder.text("tags.vcf").ends_with(";PR\n"));
+}

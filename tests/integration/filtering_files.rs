@@ -222,3 +222,15 @@ fn real_arrays_give_the_published_scores_and_the_stated_figures() {
     let notes = folder.run_with_notes(&format!("call {ARRAYS} --filters set.json -o calls.bed")).1;
     assert_eq!(figures(&notes), figures(&stated));
 }
+
+#[test]
+fn a_truth_with_its_alleles_exchanged_is_refused() {
+    let folder = arrays();
+    let calls = folder.run("call --intensities intensities.tsv.gz");
+    folder.write("other.tsv", calls.replace("\tAA\t", "\tbb\t").replace("\tBB\t", "\taa\t"));
+    folder.fails(
+        "multifilter --intensities intensities.tsv.gz --truth other.tsv",
+        1,
+        &["agree with the truth"],
+    );
+}

@@ -491,3 +491,34 @@ fn every_format_has_the_same_baf_and_lrr() {
             && !folder.run(&format!("{call} --set baf_lrr=false")).contains("lrr")
     );
 }
+
+#[test]
+fn a_manifest_lets_every_marker_of_a_report_be_compared() {
+    let folder = typed();
+    let compared = |report: &str| {
+        let command =
+            format!("concordance --calls {report}.txt --truth typed.vcf --markers manifest.csv");
+        folder.run(&command).replace(report, "")
+    };
+    assert_eq!([compared("Top"), compared("Design")], [compared("AB"), compared("AB")]);
+}
+
+#[test]
+fn saturation_is_judged_on_raw_values() {
+    let folder = Folder::new();
+    let row = |cell: usize| {
+        let (a, raw) = (cell % 3, if cell == 7 { 65535 } else { 900 });
+        format!(
+            "m{}\ts{}\t{a}\t{}\t{}\t{}\n",
+            cell / 20,
+            cell % 20,
+            2 - a,
+            100 + a * raw,
+            1900 - a * 900
+        )
+    };
+    let rows: String = (0..800).map(row).collect();
+    folder.write("report.txt", format!("{HEADER}SNP Name\tSample ID\tX\tY\tX Raw\tY Raw\n{rows}"));
+    let notes = folder.run_with_notes("call --intensities report.txt --set saturation=60000").1;
+    assert!(notes.contains("1 saturated"), "{notes}");
+}

@@ -147,7 +147,13 @@ fn call_set(
 ) -> Result<CallSet> {
     match value {
         #[cfg(feature = "io")]
-        Value::Path(path) => return hapweave::io::read_call_set(path, &job.context),
+        Value::Path(path) => {
+            return hapweave::io::read_call_set(
+                path,
+                job.items.paths("markers").next(),
+                &job.context,
+            );
+        }
         Value::Table(table) => CallSet::from_table(name, table),
         Value::Matrix(matrix) => named(matrix.shape()).and_then(|assay| {
             with_genotypes!(matrix, |view| CallSet::from_matrix(name, &assay, view))

@@ -110,8 +110,10 @@ fn tag(model: &Model, job: &Job) -> Result<()> {
 /// alt) or with id, whose column list may name several lists; and "truth", a PATH or GENOTYPES, without
 /// which samples are held out of the panel.
 ///
-/// Out: the tables "scores", "summary", "rare", "fisher" and "recommendation". On request, "report", a PATH
-/// for an HTML page.
+/// Out: tables that start with the columns method and tags. "output" is "scores", with r2, captured,
+/// misclassification and brier for each bin of maf. "summary" has those over all sites, "rare" by
+/// minor_count, "fisher" the quartiles of each test, and "recommendation" a count for each method. On
+/// request, "report" is a PATH for an HTML page.
 ///
 /// Ownership, NULL and failure: as for every job. Threads: any number at once.
 #[unsafe(no_mangle)]
@@ -129,6 +131,7 @@ pub unsafe extern "C" fn hpw_evaluate(
         genotypes::MANIFEST,
         genotypes::REFERENCE,
         genotypes::CHROMOSOMES,
+        TABLE_OUTPUT,
         output("report", &[HPW_PATH]),
     ];
     // SAFETY: the header's contract covers every pointer.
@@ -166,7 +169,7 @@ fn evaluate(model: &Model, job: &Job) -> Result<()> {
     let Job { params, registry, context, .. } = job;
     #[cfg(feature = "io")]
     let report = job.items.paths("report").next().map(hapweave::io::Output::create).transpose()?;
-    let truth = job.genotypes("truth")?;
+    let (scores, truth) = (job.table_output("output", "scores", true)?, job.genotypes("truth")?);
     let evaluation = jobs::evaluate(model, truth.as_ref(), lists(job)?, registry, params, context)?;
     #[cfg(feature = "io")]
     if let Some(report) = report {
@@ -174,6 +177,8 @@ fn evaluate(model: &Model, job: &Job) -> Result<()> {
             jobs::evaluation_report(&evaluation, model, registry, context)?.as_bytes(),
         )?;
     }
-    evaluation.tables().into_iter().for_each(|(name, table)| job.result().add_table(name, table));
+    let [(_, first), others @ ..] = evaluation.tables();
+    scores.put(|| Ok(first))?;
+    others.into_iter().for_each(|(name, table)| job.result().add_table(name, table));
     Ok(())
 }

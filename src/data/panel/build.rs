@@ -37,7 +37,11 @@ impl Panel {
             phase: closed.phase,
             map: None,
         });
-        Ok(Self { samples: builder.samples, contigs: contigs.collect() })
+        Ok(Self {
+            provisional: !source.knows_reference(),
+            samples: builder.samples,
+            contigs: contigs.collect(),
+        })
     }
 }
 

@@ -88,6 +88,8 @@ fn present_slots(slots: usize, haploid_samples: &[usize]) -> Vec<usize> {
 /// Haplotypes of one or more chromosomes, with their genetic map if they have one.
 #[derive(Clone)]
 pub struct Panel {
+    /// Whether the source cannot vouch that REF is the genome's allele.
+    pub(crate) provisional: bool,
     pub(crate) samples: Vec<String>,
     pub(crate) contigs: Vec<Contig>,
 }

@@ -30,7 +30,8 @@ impl Panel {
         let mut contigs = Vec::new();
         // One at a time, or parts of X would merge when no haploid sample is chosen.
         for contig in &self.contigs {
-            let alone = Self { samples: self.samples.clone(), contigs: vec![contig.clone()] };
+            let alone =
+                Self { samples: self.samples.clone(), contigs: vec![contig.clone()], ..*self };
             let quiet = context.without_warnings();
             let part = Self::read(&mut alone.source(samples, false), Vec::new(), &quiet)?;
             contigs.extend(part.contigs.into_iter().map(|part| Contig {
@@ -42,6 +43,7 @@ impl Panel {
         Ok(Self {
             samples: samples.iter().map(|&sample| self.samples[sample].clone()).collect(),
             contigs,
+            ..*self
         })
     }
 

@@ -128,8 +128,16 @@ impl ReportedGenotypes {
     }
 
     /// The genotypes as alleles A and B where the report settles those, and otherwise as bases.
-    pub fn call_set(path: &Path, context: &Context) -> Result<CallSet> {
-        let all = Self::read(path, true, context)?;
+    pub fn call_set(path: &Path, manifest: Option<&Path>, context: &Context) -> Result<CallSet> {
+        let mut all = Self::read(path, true, context)?;
+        // On these strands, only the manifest settles A/T and C/G markers. Its own reading warns of it.
+        if let Some(manifest) =
+            manifest.filter(|_| matches!(all.coding, Coding::Top | Coding::Design))
+        {
+            let quiet = &context.without_warnings();
+            let manifest = Some(Manifest::read(manifest, quiet)?).filter(Manifest::has_bases);
+            manifest.iter().try_for_each(|own| own.describe(&mut all.assay, "", quiet))?;
+        }
         let mut set = CallSet::of_samples(&path.display().to_string(), all.assay.samples.clone());
         let mut others = Vec::new();
         for (row, marker) in all.assay.markers.iter().enumerate() {

@@ -74,11 +74,17 @@ pub fn intensity_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(pairs.chain(files.iter().cloned()).collect())
 }
 
-/// These paths, with the files that a report among them may bring along: a folder's, and a SNP map.
+/// These paths, with the files that they may bring along: a folder's, a SNP map, and those of one stem.
 pub fn genotype_inputs<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Vec<PathBuf>> {
     let paths: Vec<_> = paths.into_iter().map(Path::to_owned).collect();
     let maps = paths.iter().filter_map(|path| genotypes::map_beside(path));
-    Ok(files::list(&paths)?.into_iter().map(|file| file.path).chain(maps).collect())
+    let companions = paths.iter().flat_map(|path| super::genotype_files::companions(path));
+    Ok(files::list(&paths)?
+        .into_iter()
+        .map(|file| file.path)
+        .chain(maps)
+        .chain(companions)
+        .collect())
 }
 
 /// Reads files and folders of intensities, each known by its content, and describes their markers from

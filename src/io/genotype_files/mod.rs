@@ -54,12 +54,7 @@ pub(super) fn open<'a>(
     only: Option<&'a str>,
     context: &Context,
 ) -> Option<Result<Box<dyn Source + 'a>>> {
-    let name = path.file_name()?.to_str()?;
-    let lower = name.to_ascii_lowercase();
-    let lower = lower.strip_suffix(".gz").unwrap_or(&lower);
-    let ends = |ending: &str| {
-        lower.ends_with(ending).then(|| Files { path, stem: &name[..lower.len() - ending.len()] })
-    };
+    let ends = |ending: &str| Files::ending_in(path, ending);
     let first = |endings: &[&str]| endings.iter().find_map(|ending| ends(ending));
     let rows = if let Some(files) = ends(".bed") {
         plink::open_bed(&files, chromosomes, context)
@@ -70,10 +65,29 @@ pub(super) fn open<'a>(
     } else if let Some(files) = first(&["_phased.txt", "_phased", ".phase"]) {
         hapmap::open_release_2(&files)
     } else {
-        let dump = ends(".txt").filter(|_| lower.starts_with("genotypes_"));
+        let dump =
+            ends(".txt").filter(|own| own.stem.to_ascii_lowercase().starts_with("genotypes_"));
         hapmap::open_table(&first(&[".phased", ".hmp", ".hmp.txt"]).or(dump)?, context)
     };
     Some(rows.map(|rows| Box::new(rows.only(only)) as _))
+}
+
+/// The files beside `path` that its reader may open.
+pub(super) fn companions(path: &Path) -> Vec<PathBuf> {
+    const SETS: [(&[&str], &[&str]); 4] = [
+        (&[".bed"], &[".bim", ".fam"]),
+        (&[".ped"], &[".map", ".info"]),
+        (&[".hap", ".haps"], &[".legend", ".leg", ".sample", ".samples"]),
+        (
+            &["_phased.txt", "_phased", ".phase"],
+            &["_legend.txt", "_legend", ".legend", "_sample.txt"],
+        ),
+    ];
+    let of_set = |(endings, beside): (&[&str], &'static [&str])| {
+        let files = endings.iter().find_map(|ending| Files::ending_in(path, ending))?;
+        Some(beside.iter().filter_map(move |ending| files.find(&[ending])))
+    };
+    SETS.into_iter().filter_map(of_set).flatten().collect()
 }
 
 /// A file, and the part of its name that its companions share.
@@ -82,7 +96,15 @@ struct Files<'a> {
     stem: &'a str,
 }
 
-impl Files<'_> {
+impl<'a> Files<'a> {
+    /// `None` unless the file's name has this ending, in any case and before any `.gz`.
+    fn ending_in(path: &'a Path, ending: &str) -> Option<Self> {
+        let name = path.file_name()?.to_str()?;
+        let lower = name.to_ascii_lowercase();
+        let stem = lower.strip_suffix(".gz").unwrap_or(&lower).strip_suffix(ending)?;
+        Some(Self { path, stem: &name[..stem.len()] })
+    }
+
     /// The first companion with one of these endings, compressed or not.
     fn find(&self, endings: &[&str]) -> Option<PathBuf> {
         let names = endings.iter().flat_map(|ending| {

@@ -81,7 +81,7 @@ fn apply_names(
     }
     warn_of_sex_chromosomes(
         markers,
-        "to go by sex, declare it, as with --chromosomes X=X",
+        "to go by sex, declare it, as with --chromosomes X=X in a command that has it",
         context,
     );
     if names.is_some() && !males.contains(&true) {
