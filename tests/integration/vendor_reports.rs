@@ -520,5 +520,5 @@ fn saturation_is_judged_on_raw_values() {
     let rows: String = (0..800).map(row).collect();
     folder.write("report.txt", format!("{HEADER}SNP Name\tSample ID\tX\tY\tX Raw\tY Raw\n{rows}"));
     let notes = folder.run_with_notes("call --intensities report.txt --set saturation=60000").1;
-    assert!(notes.contains("1 saturated"), "{notes}");
+    assert!(notes.contains("saturated 1"), "{notes}");
 }

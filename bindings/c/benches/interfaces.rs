@@ -75,12 +75,20 @@ fn main() -> Result<()> {
     let data = arguments.first().expect("give the data folder after --");
     let (folder, own) = (tempfile::tempdir()?, Path::new(env!("CARGO_MANIFEST_DIR")));
     let program = folder.path().join("interfaces");
-    printed(Command::new(own.join("../../install.sh")).arg(folder.path()));
+    // Cargo builds no C library for a benchmark. With these arguments, it reuses the rest.
+    let build = ["build", "--release", "--lib", "--bench", "interfaces"];
+    printed(Command::new(env!("CARGO")).args(build).current_dir(own.join("../..")));
+    let library = folder.path().join("libhapweave.so.1");
+    std::fs::copy(env::current_exe()?.with_file_name("libhapweave.so"), &library)?;
     let mut compile = Command::new("c++");
-    compile
-        .args(["-O2", "-std=c++17", "-Iinclude", "-o", "interfaces"])
-        .arg(own.join("benches/interfaces.cpp"));
-    printed(compile.args(["-Llib", "-lhapweave", "-Wl,-rpath,$ORIGIN/lib"]).current_dir(&folder));
+    compile.args([
+        "-O2",
+        "-std=c++17",
+        "-I../../include",
+        "benches/interfaces.cpp",
+        "-Wl,-rpath,$ORIGIN",
+    ]);
+    printed(compile.arg(library).arg("-o").arg(&program).current_dir(own));
     let through_c = |job: &str| {
         printed(Command::new(&program).args([data.as_str(), job]).args(&arguments[1..]))
     };
