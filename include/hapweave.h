@@ -916,8 +916,10 @@ hpw_status hpw_tag(const struct hpw_model *model,
  * alt) or with id, whose column list may name several lists; and "truth", a PATH or GENOTYPES, without
  * which samples are held out of the panel.
  *
- * Out: the tables "scores", "summary", "rare", "fisher" and "recommendation". On request, "report", a PATH
- * for an HTML page.
+ * Out: tables that start with the columns method and tags. "output" is "scores", with r2, captured,
+ * misclassification and brier for each bin of maf. "summary" has those over all sites, "rare" by
+ * minor_count, "fisher" the quartiles of each test, and "recommendation" a count for each method. On
+ * request, "report" is a PATH for an HTML page.
  *
  * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */

@@ -83,7 +83,11 @@ fn the_gain_is_that_of_a_plain_regression_on_exact_residuals() -> Result<()> {
             let squares = (0..sites).filter(varies).map(|other| covariances[[site, other]].powi(2));
             squares.sum::<f64>() / covariances[[site, site]]
         };
-        let params = count(1).with("passes", 0).with("weighting", 0).with("draws", draws);
+        let params = count(1)
+            .with("passes", 0)
+            .with("switching", 1)
+            .with("weighting", 0)
+            .with("draws", draws);
         let tag = design(&model, &[("existing", at(given.clone()))], params)?.ranked.remove(3);
         let best = (0..sites)
             .filter(varies)

@@ -51,7 +51,7 @@ impl Trial {
             .collect();
         let genotypes = Genotypes::read(&mut panel.samples_source(&held_out), Vec::new(), context)?;
         Ok(Self {
-            model: plan.model.for_panel(panel.subset(&kept, context)?, context.seed()),
+            model: plan.model.for_samples(&kept, context)?,
             kept: populations.map(|populations| populations.subset(&kept)),
             genotypes,
             groups: held_out.into_iter().filter_map(group).collect(),
