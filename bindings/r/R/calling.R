@@ -125,14 +125,15 @@ with_names <- function(result, rows, columns) {
 hpw_call <- function(intensities, markers = NULL, samples = NULL, caller = NULL, ..., known = NULL,
                      mask = NULL, clusters = NULL, filters = NULL, manifest = NULL,
                      reference = NULL, output = NULL, save_clusters = FALSE,
-                     cluster_report = FALSE, seed = NULL, threads = NULL) {
+                     cluster_report = FALSE, save_intensities = NULL, seed = NULL, threads = NULL) {
   items <- array_items(intensities, markers, samples, known, mask, manifest, reference)
   items <- c(items, list(
     filters = saved_item(filters, "hpw_filters", "filters"),
     clusters = saved_item(clusters, "hpw_clusters", "clusters"),
     output = path_item(output, "output"),
     save_clusters = request_item(save_clusters, "save_clusters"),
-    cluster_report = request_item(cluster_report, "cluster_report")
+    cluster_report = request_item(cluster_report, "cluster_report"),
+    save_intensities = path_item(save_intensities, "save_intensities")
   ))
   result <- run("call", items, list(caller = caller, ...), seed, threads)
   result <- with_names(result, result$marker_report$snp, result$sample_report$sample)
@@ -208,10 +209,11 @@ plot.hpw_calls <- function(x, marker = NULL, intensities = NULL, ...) {
   invisible(x)
 }
 
-hpw_simulate_intensities <- function(markers = NULL, samples = NULL, ..., seed = NULL,
-                                     threads = NULL) {
+hpw_simulate_intensities <- function(markers = NULL, samples = NULL, ..., genotypes = NULL,
+                                     seed = NULL, threads = NULL) {
+  items <- list(genotypes = genotypes_item(genotypes, "genotypes"))
   params <- list(markers = markers, samples = samples, ...)
-  result <- run("simulate_intensities", list(), params, seed, threads)
+  result <- run("simulate_intensities", items, params, seed, threads)
   result <- with_names(result, result$markers$snp, result$samples$sample)
   structure(result, class = "hpw_intensities")
 }

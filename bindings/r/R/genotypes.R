@@ -95,9 +95,20 @@ sample_names <- function(samples, labels, phased) {
   as.character(samples)
 }
 
-hpw_genotypes <- function(x, sites = NULL, samples = NULL, phased = FALSE, transposed = FALSE) {
+# Results that hold genotypes together with their sites.
+has_own_sites <- function(x) is_plink_list(x) || inherits(x, "hpw_calls")
+
+own_sites <- function(x) {
   if (is_plink_list(x)) {
-    if (is.null(sites)) sites <- x$map
+    return(x$map)
+  }
+  sites <- in_memory(x, "marker_report")[c("chrom", "pos", "snp", "allele_a", "allele_b")]
+  stats::setNames(sites, site_columns)
+}
+
+hpw_genotypes <- function(x, sites = NULL, samples = NULL, phased = FALSE, transposed = FALSE) {
+  if (has_own_sites(x)) {
+    if (is.null(sites)) sites <- own_sites(x)
     x <- x$genotypes
   }
   x <- matrix_item(x, "x")
@@ -117,6 +128,21 @@ from_haplotypes <- function(result, samples, phased = TRUE) {
   values <- if (phased) result$haplotypes else call_shim(C_pair_sums, result$haplotypes)
   columns <- if (phased) haplotype_names(samples) else samples
   new_genotypes(named(values, site_names(result$sites), columns), result$sites, samples, phased)
+}
+
+hpw_file <- function(path, manifest = NULL, reference = NULL, chromosomes = NULL) {
+  if (is.null(path_item(path, "path"))) refuse("`path` is needed")
+  if (!is.null(chromosomes)) {
+    if (!is.character(chromosomes) || is.null(names(chromosomes))) {
+      refuse("`chromosomes` must be named text, such as c(\"23\" = \"X\")")
+    }
+    chromosomes <- list(chrom = names(chromosomes), name = chromosomes)
+  }
+  items <- list(
+    manifest = path_item(manifest, "manifest"), reference = path_item(reference, "reference"),
+    chromosomes = chromosomes
+  )
+  structure(path, items = without_nulls(items))
 }
 
 hpw_read_genotypes <- function(file, threads = NULL) {
@@ -146,7 +172,7 @@ sites_named <- function(x, model, name) {
 # A path, genotypes, or a bare matrix, whose phase is `usually_phased` unless it is given.
 genotypes_item <- function(x, name, sites = NULL, phased = NULL, usually_phased = FALSE,
                            model = NULL) {
-  is_bare <- is.matrix(x) || is.data.frame(x) || is_plink_list(x)
+  is_bare <- is.matrix(x) || is.data.frame(x) || has_own_sites(x)
   if (!is_bare && !(is.null(sites) && is.null(phased))) {
     refuse("`sites` and `phased` describe a matrix, which `", name, "` is not")
   }
@@ -164,18 +190,22 @@ genotypes_item <- function(x, name, sites = NULL, phased = NULL, usually_phased 
 }
 
 bare_genotypes <- function(x, name, sites, phased, usually_phased, model) {
-  if (is_plink_list(x)) {
+  if (has_own_sites(x)) {
     return(hpw_genotypes(x, sites, phased = isTRUE(phased)))
   }
   x <- matrix_item(x, name)
   if (is.null(sites) && !is.null(model)) sites <- sites_named(x, model, name)
-  if (is.null(phased)) phased <- assumed_phase(x, name, usually_phased)
+  if (is.null(phased)) phased <- assumed_phase(x, name, sites, usually_phased)
   hpw_genotypes(x, sites, phased = phased)
 }
 
-assumed_phase <- function(x, name, usually_phased) {
+assumed_phase <- function(x, name, sites, usually_phased) {
   if (is_snp_matrix(x)) {
     return(FALSE)
+  }
+  # Among haplotypes, a 2 needs a second ALT allele. The first values nearly always settle that.
+  if (usually_phased && any(x[seq_len(min(length(x), 1e5))] == 2, na.rm = TRUE)) {
+    return(any(grepl(",", site_table(sites, NULL)[["alt"]], fixed = TRUE)))
   }
   # Haplotypes would pass for the counts of twice as many samples.
   if (!usually_phased && (is.raw(x) || max(x, 0L, na.rm = TRUE) < 2)) {

@@ -83,6 +83,7 @@ json_object <- function(params) {
 }
 
 # Several paths, or an `each` of values, are that many items of one name. FALSE asks for nothing.
+# A path from hpw_file() brings further items.
 item_list <- function(items) {
   spread <- function(value) {
     if (is.character(value) && !is.matrix(value)) {
@@ -93,6 +94,8 @@ item_list <- function(items) {
       list(value)
     }
   }
+  beside <- unique(without_nulls(lapply(items, attr, "items", exact = TRUE)))
+  items <- c(items, unlist(unname(beside), recursive = FALSE))
   values <- lapply(items, spread)
   stats::setNames(as.list(unlist(values, FALSE, FALSE)), rep(names(items), lengths(values)))
 }

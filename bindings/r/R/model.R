@@ -60,6 +60,13 @@ hpw_rates <- function(model) {
   run("model_describe", list(rates = TRUE), subject = live_handle(model))$rates
 }
 
+hpw_haplotypes <- function(model, threads = NULL) {
+  handle <- live_handle(model)
+  result <- run("model_describe", list(haplotypes = TRUE), threads = threads, subject = handle)
+  result <- list(haplotypes = result$haplotype_dosages, sites = result$sites[site_columns])
+  from_haplotypes(result, model$samples)
+}
+
 model_title <- function(model) {
   paste0(
     "Haplotype model ", model$model,

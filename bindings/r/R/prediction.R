@@ -1,13 +1,36 @@
 # Imputation.
 
-hpw_predict <- function(panel, targets, ..., map = NULL, sites = NULL, phased = NULL, output = NULL,
-                        site_report = FALSE, seed = NULL, threads = NULL) {
+probability_names <- c("p_aa", "p_ab", "p_bb")
+
+# The matrices of probabilities: those given, those of the calls, or none for a file.
+probability_items <- function(probabilities, targets, item) {
+  if (is.logical(probabilities)) {
+    if (!flag(probabilities, "probabilities") || is.character(item)) {
+      return(NULL)
+    }
+    probabilities <- targets
+  }
+  if (!is.list(probabilities) || !all(probability_names %in% names(probabilities))) {
+    refuse("`probabilities` must be a list of the matrices p_aa, p_ab and p_bb")
+  }
+  matrices <- lapply(unclass(probabilities)[probability_names], matrix_item, "probabilities")
+  if (is.list(item) && !item$phased && !item$transposed) {
+    lapply(matrices, require_alike, item$values, "the probabilities and the targets")
+  }
+  matrices
+}
+
+hpw_predict <- function(panel, targets, ..., map = NULL, sites = NULL, phased = NULL,
+                        probabilities = FALSE, output = NULL, site_report = FALSE, seed = NULL,
+                        threads = NULL) {
   model <- if (inherits(panel, "hpw_model")) panel
   items <- list(
     targets = genotypes_item(targets, "targets", sites, phased, model = model),
     output = path_item(output, "output"), site_report = request_item(site_report, "site_report")
   )
-  result <- run_on(panel, map, "predict", items, list(...), seed, threads)
+  items <- c(items, probability_items(probabilities, targets, items$targets))
+  params <- list(probabilities = if (!isFALSE(probabilities)) TRUE, ...)
+  result <- run_on(panel, map, "predict", items, params, seed, threads)
   result$samples <- result$samples$sample
   if (is.null(output)) {
     rows <- site_names(result$sites)

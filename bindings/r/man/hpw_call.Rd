@@ -12,7 +12,8 @@
 hpw_call(intensities, markers = NULL, samples = NULL, caller = NULL, ...,
          known = NULL, mask = NULL, clusters = NULL, filters = NULL,
          manifest = NULL, reference = NULL, output = NULL, save_clusters = FALSE,
-         cluster_report = FALSE, seed = NULL, threads = NULL)
+         cluster_report = FALSE, save_intensities = NULL, seed = NULL,
+         threads = NULL)
 
 \method{predict}{hpw_clusters}(object, newdata, ...)
 
@@ -21,7 +22,7 @@ hpw_call(intensities, markers = NULL, samples = NULL, caller = NULL, ...,
 \arguments{
   \item{intensities, newdata}{A list of the matrices \code{a} and \code{b}, and with four channels \code{b1} and
     \code{b2}, each with a row a marker and a column a sample; a data frame of \code{snp}, \code{sample},
-    \code{a} and \code{b}; or the paths of such a table or of a vendor's files.}
+    \code{a} and \code{b}; or the paths of such a table or of a vendor's files and folders.}
   \item{markers}{A path, or a data frame with any of \code{snp}, \code{chrom}, \code{pos}, \code{allele_a},
     \code{allele_b}, \code{strand} and \code{ref}. Rows match by name where both sides have names, and otherwise
     by order.}
@@ -38,6 +39,7 @@ hpw_call(intensities, markers = NULL, samples = NULL, caller = NULL, ...,
   \item{manifest, reference}{The paths of the vendor's manifest and of the genome's FASTA.}
   \item{output}{A \file{.vcf}, \file{.vcf.gz}, \file{.bcf}, \file{.bed} or table to write in place of the matrices.}
   \item{save_clusters, cluster_report}{\code{TRUE}, or a path, for the clusters or for a table of them.}
+  \item{save_intensities}{The path of a long table to write them to.}
   \item{seed, threads}{See \link{hapweave-package}.}
   \item{x}{A result.}
   \item{marker}{The name or number of a marker, whose calls are drawn over the \code{intensities}, or else over

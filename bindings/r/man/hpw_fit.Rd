@@ -3,6 +3,7 @@
 \alias{hpw_save}
 \alias{hpw_sites}
 \alias{hpw_rates}
+\alias{hpw_haplotypes}
 \alias{print.hpw_model}
 \alias{summary.hpw_model}
 \alias{plot.hpw_model}
@@ -21,18 +22,20 @@ hpw_sites(model)
 
 hpw_rates(model)
 
+hpw_haplotypes(model, threads = NULL)
+
 \method{plot}{hpw_model}(x, chrom = x$contigs$chrom[1], ...)
 }
 \arguments{
-  \item{panel}{The path of haplotypes or of a saved model, \link[=hpw_genotypes]{genotypes}, or a matrix
-    with its \code{sites}.}
+  \item{panel}{The path of genotypes or of a saved model, \link[=hpw_genotypes]{genotypes}, or a matrix
+    with its \code{sites}. Unphased and missing calls are phased and filled, with a warning.}
   \item{map}{A genetic map: a path, or a data frame of \code{pos}, \code{cm} and, with several chromosomes,
     \code{chrom}.}
   \item{model}{For \code{hpw_fit}, the name of a model; by default \code{"ls-het"}, or that of a saved one.
     Elsewhere, a fitted model.}
   \item{...}{Parameters of the job and its method, which \code{\link{hpw_methods}} lists. For \code{plot}, graphical parameters.}
   \item{sites, phased}{Describe a matrix, as in \code{\link{hpw_genotypes}}. It is taken as haplotypes unless
-    it is a \code{SnpMatrix} or \code{phased} is false.}
+    \code{phased} is false, it is a \code{SnpMatrix}, or its first values show that it holds counts.}
   \item{seed, threads}{See \link{hapweave-package}.}
   \item{file}{A path, which usually ends in \file{.hwm}.}
   \item{x}{A fitted copying model, whose recombination rates are drawn.}
@@ -49,7 +52,7 @@ hpw_rates(model)
 
   \code{hpw_sites} gives a data frame of \code{chrom}, \code{pos}, \code{id}, \code{ref} and \code{alt}.
   \code{hpw_rates} gives one of \code{chrom}, \code{start}, \code{end}, the expected \code{switches} and
-  \code{rho_per_kb}.
+  \code{rho_per_kb}. \code{hpw_haplotypes} gives the panel as phased \link[=hpw_genotypes]{genotypes}.
 }
 \seealso{\code{\link{hpw_tag}}, \code{\link{hpw_predict}}, \code{\link{hpw_compare}}, \code{\link{hpw_likelihood}}}
 \examples{

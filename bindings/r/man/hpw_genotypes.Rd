@@ -1,6 +1,7 @@
 \name{hpw_genotypes}
 \alias{hpw_genotypes}
 \alias{hpw_read_genotypes}
+\alias{hpw_file}
 \alias{[.hpw_genotypes}
 \alias{as.matrix.hpw_genotypes}
 \alias{dim.hpw_genotypes}
@@ -8,20 +9,24 @@
 \title{Genotypes with Their Sites}
 \description{
   Describes a matrix, without copying it, so that it can be a panel, targets or the truth; or reads one
-  from a file. Jobs also take the path itself, which needs far less memory.
+  from a file. Jobs also take the path itself, which needs far less memory. \code{hpw_file} adds to a
+  path what some formats leave out.
 }
 \usage{
 hpw_genotypes(x, sites = NULL, samples = NULL, phased = FALSE, transposed = FALSE)
 
 hpw_read_genotypes(file, threads = NULL)
 
+hpw_file(path, manifest = NULL, reference = NULL, chromosomes = NULL)
+
 \method{[}{hpw_genotypes}(x, i, j)
 
 \method{as.matrix}{hpw_genotypes}(x, type = c("counts", "haplotypes"), ...)
 }
 \arguments{
-  \item{x}{An integer, double, logical or raw matrix with a row a site; a snpStats \code{SnpMatrix}; or the
-    list that \code{snpStats::read.plink} returns. \code{NA} is missing, as is a negative number or the raw
+  \item{x}{An integer, double, logical or raw matrix with a row a site; a snpStats \code{SnpMatrix}; the
+    list that \code{snpStats::read.plink} returns; or a result of \code{\link{hpw_call}}, with allele B as ALT.
+    \code{NA} is missing, as is a negative number or the raw
     value 255. For the methods, genotypes.}
   \item{sites}{A data frame with \code{chrom}, \code{pos} and optionally \code{id}, \code{ref} and
     \code{alt}, in the order of the matrix; or just the positions. Sites without alleles match only others
@@ -30,7 +35,9 @@ hpw_read_genotypes(file, threads = NULL)
   \item{phased}{If true, each sample has two adjacent columns of allele numbers, where 0 is REF. Otherwise
     it has one, with its count of ALT.}
   \item{transposed}{Whether the sites are the columns, as they always are in a \code{SnpMatrix}.}
-  \item{file}{The path of a VCF, BCF, PLINK or other file of genotypes.}
+  \item{file, path}{The path of a VCF, BCF, PLINK or other file of genotypes.}
+  \item{manifest, reference}{For a vendor's report, the paths of its manifest and of the genome's FASTA.}
+  \item{chromosomes}{For PLINK files, which chromosomes are X, Y and MT, as in \code{c("23" = "X")}.}
   \item{threads}{See \link{hapweave-package}.}
   \item{i}{Sites: an index, ids, or a data frame of sites such as tags.}
   \item{j}{Samples: an index or names.}
@@ -44,7 +51,8 @@ hpw_read_genotypes(file, threads = NULL)
 }
 \value{
   A list of class \code{hpw_genotypes} with \code{values}, \code{sites}, \code{samples}, \code{phased} and
-  \code{transposed}. Its \code{dim} is the numbers of sites and samples.
+  \code{transposed}. Its \code{dim} is the numbers of sites and samples. \code{hpw_file} gives the path
+  with an attribute, for use wherever a file of genotypes is taken.
 }
 \examples{
 counts <- rbind(rs1 = c(ann = 0, bob = 1), rs2 = c(2, NA))

@@ -9,21 +9,25 @@
 \description{Imputes every site of a panel in samples that are typed at some of them.}
 \usage{
 hpw_predict(panel, targets, ..., map = NULL, sites = NULL, phased = NULL,
-            output = NULL, site_report = FALSE, seed = NULL, threads = NULL)
+            probabilities = FALSE, output = NULL, site_report = FALSE,
+            seed = NULL, threads = NULL)
 
 \method{predict}{hpw_model}(object, newdata, type = c("dosages", "haplotype_dosages"), ...)
 }
 \arguments{
   \item{panel}{A model from \code{\link{hpw_fit}}; or a path or \link[=hpw_genotypes]{genotypes}, to which the
     default model is fitted as far as the job needs.}
-  \item{targets, newdata}{A path, \link[=hpw_genotypes]{genotypes}, a matrix or a \code{SnpMatrix}. Sites match
-    by position and alleles; swapped alleles and flipped strands are put right.}
+  \item{targets, newdata}{A path, \link[=hpw_genotypes]{genotypes}, a matrix, a \code{SnpMatrix} or a result of
+    \code{\link{hpw_call}}. Sites match by position and alleles; swapped alleles and flipped strands are put right.}
   \item{...}{Parameters of the job and its method, which \code{\link{hpw_methods}} lists. One is \code{region}. \code{predict} passes these and the other arguments to
     \code{hpw_predict}.}
   \item{map}{A genetic map for a panel that is not yet a model; see \code{\link{hpw_fit}}.}
   \item{sites}{Those of a matrix, as in \code{\link{hpw_genotypes}}. They may be left out if its rows are named
     after sites of a fitted model and count the same alleles. A \code{SnpMatrix} always needs them.}
   \item{phased}{Whether a matrix holds haplotypes. It may be left out for counts that include a 2.}
+  \item{probabilities}{Whether haplotypes may settle doubtful calls. \code{TRUE} takes the probabilities of a result
+    of \code{hpw_call}, or a file's GP. Beside a matrix, give a list of the matrices \code{p_aa}, \code{p_ab} and
+    \code{p_bb}, for 0, 1 and 2 ALT alleles.}
   \item{output}{A \file{.vcf}, \file{.vcf.gz} or \file{.bcf} file to write in place of the matrices.}
   \item{site_report}{\code{TRUE}, or a path, for a table of how each site of the targets matched.}
   \item{seed, threads}{See \link{hapweave-package}.}
@@ -53,4 +57,7 @@ plot(prediction)
 counts <- as.matrix(typed)
 counts[1, 1] <- NA
 predict(model, counts)[1:3, 1:4]
+
+calls <- hpw_call(hpw_simulate_intensities(genotypes = typed, noise = 0.3))
+hpw_predict(model, calls, probabilities = TRUE)
 }

@@ -85,3 +85,13 @@ test_that("a matrix may have more than 2^31 cells", {
   tags <- hpw_tag(hpw_fit(values, sites = seq_len(nrow(values)), model = "markov"), 1, "even")
   expect_equal(c(tags$pos, tags$maf), c(2^15 + 1, 1000 / 2^16))
 })
+
+test_that("a file can be told which chromosome is X", {
+  paths <- paste0(tempfile(), c(".ped", ".map"))
+  writeLines(c("f a 0 0 1 0 A A", "f b 0 0 2 0 A C"), paths[1])
+  writeLines("23 rs1 0 100", paths[2])
+  expect_identical(hpw_read_genotypes(paths[1])$sites$chrom, "23")
+  file <- hpw_file(paths[1], chromosomes = c("23" = "X"))
+  expect_warning(own <- hpw_read_genotypes(file), "haploid")
+  expect_identical(own$sites$chrom, "X")
+})

@@ -78,3 +78,10 @@ test_that("a plugin adds a model", {
   expect_identical(logLik(unserialize(serialize(own, NULL)), small), logLik(own, small))
   expect_setequal(hpw_check_plugin(path)$result, "pass")
 })
+
+test_that("a panel of counts is phased, and keeps its genotypes", {
+  counts <- as.matrix(small)
+  expect_warning(own <- hpw_fit(counts, sites = small$sites), "phas", class = "hapweave_warning")
+  expect_identical(as.matrix(hpw_haplotypes(own)), counts)
+  expect_equal(hpw_haplotypes(hpw_fit(small))$values, small$values)
+})

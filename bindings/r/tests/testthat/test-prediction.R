@@ -25,3 +25,15 @@ test_that("a named matrix with missing calls is imputed well", {
   expect_output(print(prediction), "12 samples at 3,926 sites")
   expect_plots(prediction)
 })
+
+test_that("calls go on to prediction, where their probabilities help", {
+  whole <- hpw_read_genotypes(extdata("typed.vcf.gz"))[, 1:60]
+  calls <- hpw_call(hpw_simulate_intensities(genotypes = whole, noise = 0.5, seed = 1), seed = 1)
+  at_tags <- function(targets, ...) predict(model, targets, ..., seed = 1)[whole$sites$id, ]
+  settled <- at_tags(calls, probabilities = TRUE)
+  error <- function(dosages) mean((dosages - as.matrix(whole))^2)
+  expect_lt(error(settled), error(at_tags(calls)))
+  matrices <- calls[c("p_bb", "p_ab", "p_aa")]
+  expect_identical(at_tags(calls$genotypes, probabilities = matrices), settled)
+  expect_refused(at_tags(calls$genotypes, probabilities = TRUE), "p_aa")
+})
