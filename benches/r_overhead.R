@@ -79,7 +79,7 @@ drawn <- function(count, source) {
   }))
   values <- do.call(rbind, replicate(5, simulate(source, count)$values, FALSE))
   rownames(values) <- sites$id
-  hpw_genotypes(values, sites, phased = TRUE)
+  hpw_genotypes(values, sites, paste0(count, "_", seq_len(count)), phased = TRUE)
 }
 
 on_haplotypes <- function() {
@@ -93,8 +93,8 @@ on_haplotypes <- function() {
   measure("compare two models", "compare",
           function() hpw_compare(model, c("markov", "greedy1"), folds = 2, seed = 0),
           subject = model, json = '{"models": "markov,greedy1", "folds": 2}')
-  measure("100 tags", "tag", function() hpw_tag(model, 100, seed = 0),
-          subject = model, json = '{"count": 100}')
+  measure("500 tags by `ldselect`", "tag", function() hpw_tag(model, 500, "ldselect", seed = 0),
+          subject = model, json = '{"count": 500, "method": "ldselect"}')
   tags <- hpw_tag(model, 500, "even")[c("chrom", "pos", "id", "ref", "alt")]
   typed <- hpw_genotypes(as.matrix(truth[tags, ]), tags)
   measure("predict 500 samples", "predict", function() hpw_predict(model, typed, seed = 0),

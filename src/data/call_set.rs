@@ -3,7 +3,9 @@
 use ndarray::ArrayView2;
 use rustc_hash::FxHashMap;
 
-use super::{Allele, Assay, Genotypes, Marker, Orientation, bit, chromosome_key, complement_base};
+use super::{
+    Allele, Assay, Genotypes, Marker, Orientation, bit, chromosome_key, complement_base, matrix,
+};
 use crate::{Context, Error, Result, Table, error::bail};
 
 const NO_CALL: i8 = -1;
@@ -120,11 +122,23 @@ impl CallSet {
     ) -> Result<Self> {
         assay.check_shape("genotypes", assay.markers.len(), copies.dim())?;
         let mut set = Self::of_samples(name, assay.samples.clone());
-        for ((marker, row), number) in assay.markers.iter().zip(copies.rows()).zip(1..) {
-            let copies = row
-                .iter()
-                .map(|value| Ok(count_of(*value, number)?.map_or(NO_CALL, |own| own as i8)));
-            set.add_marker(Marker::new(&marker.name), copies.collect::<Result<_>>()?)?;
+        const BLOCK_MARKERS: usize = 64;
+        let blocks = copies.axis_chunks_iter(ndarray::Axis(0), BLOCK_MARKERS);
+        let mut markers = assay.markers.iter().zip(1..);
+        for block in blocks {
+            let mut codes = ndarray::Array2::zeros(block.dim());
+            matrix::convert_into(block, codes.view_mut(), matrix::code);
+            for ((codes, row), (marker, number)) in
+                codes.rows().into_iter().zip(block.rows()).zip(&mut markers)
+            {
+                if codes.fold(0, |all, code| all | code) & matrix::OTHER != 0 {
+                    row.iter().try_for_each(|&value| count_of(value, number).map(drop))?;
+                }
+                let copies = codes
+                    .iter()
+                    .map(|&code| if code == matrix::MISSING { NO_CALL } else { code as i8 });
+                set.add_marker(Marker::new(&marker.name), copies.collect())?;
+            }
         }
         Ok(set)
     }

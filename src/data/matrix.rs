@@ -1,6 +1,6 @@
 //! Genotypes from a host's own matrices.
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, Zip, s};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rustc_hash::FxHashMap;
 
 use super::{Block, BlockSink, Record, Site, Source};
@@ -29,22 +29,52 @@ impl Allele for u8 {
     }
 }
 
+/// The side of the squares in which a matrix is transposed.
+const TILE: usize = 16;
+
 /// Converts a matrix of any layout into one whose rows are adjacent.
-pub(super) fn convert_into<T: Copy, U>(
+pub(super) fn convert_into<T: Copy, U: Copy + Default>(
     from: ArrayView2<T>,
     mut to: ArrayViewMut2<U>,
     convert: impl Fn(T) -> U,
 ) {
-    // Columns that are adjacent, as in R, are read along their length, for so many rows at a time
-    // that the lines being written stay in the cache.
-    const TILE_ROWS: usize = 256;
-    if from.stride_of(Axis(0)).abs() >= from.stride_of(Axis(1)).abs() {
-        return to.zip_mut_with(&from, |to, &from| *to = convert(from));
+    // Only R's layout needs the tiles, and those leave an edge below and to the right.
+    let [rows, columns] = match from.stride_of(Axis(0)) {
+        1 => [from.nrows(), from.ncols()].map(|length| length / TILE * TILE),
+        _ => [0, 0],
+    };
+    for edge in [s![rows.., ..], s![..rows, columns..]] {
+        to.slice_mut(edge).zip_mut_with(&from.slice(edge), |to, &from| *to = convert(from));
     }
-    let tiles = from.axis_chunks_iter(Axis(0), TILE_ROWS);
-    for (from, mut to) in tiles.zip(to.axis_chunks_iter_mut(Axis(0), TILE_ROWS)) {
-        for (from, to) in from.columns().into_iter().zip(to.columns_mut()) {
-            Zip::from(to).and(from).for_each(|to, &from| *to = convert(from));
+    for first in (0..columns).step_by(TILE) {
+        let strip: [&[[T; TILE]]; TILE] = std::array::from_fn(|column| {
+            let column = from.index_axis_move(Axis(1), first + column);
+            column.to_slice().expect("the stride is 1").as_chunks().0
+        });
+        let mut to = to.slice_mut(s![.., first..first + TILE]);
+        let mut to_rows = to.rows_mut().into_iter();
+        for index in 0..rows / TILE {
+            let mut tile = [[U::default(); TILE]; TILE];
+            for (line, column) in tile.iter_mut().zip(&strip) {
+                line.iter_mut().zip(&column[index]).for_each(|(to, &from)| *to = convert(from));
+            }
+            transpose(&mut tile);
+            for (line, mut row) in tile.iter().zip(&mut to_rows) {
+                row.as_slice_mut().expect("a row's values are adjacent").copy_from_slice(line);
+            }
+        }
+    }
+}
+
+/// Interleaving the halves four times transposes a tile, and compiles to a few vector shuffles.
+#[inline(always)]
+fn transpose<U: Copy>(tile: &mut [[U; TILE]; TILE]) {
+    const HALF: usize = TILE * TILE / 2;
+    for _ in 0..TILE.ilog2() {
+        let old = *tile;
+        let (old, new) = (old.as_flattened(), tile.as_flattened_mut());
+        for index in 0..HALF {
+            (new[2 * index], new[2 * index + 1]) = (old[index], old[HALF + index]);
         }
     }
 }
@@ -52,10 +82,11 @@ pub(super) fn convert_into<T: Copy, U>(
 /// The bits of a value's code, of which 0 has none.
 const ONE: u8 = 1;
 const TWO: u8 = 2;
-const MISSING: u8 = 4;
-const OTHER: u8 = 8;
+pub(super) const MISSING: u8 = 4;
+pub(super) const OTHER: u8 = 8;
 
-fn code(value: impl Allele) -> u8 {
+/// The value if it is 0, 1 or 2.
+pub(super) fn code(value: impl Allele) -> u8 {
     let number = value.number().unwrap_or(-1.0);
     let (one, two) = (number == 1.0, number == 2.0);
     let other = (number > 0.0) & !one & !two;
@@ -300,8 +331,7 @@ impl<T: Allele + Sync> Source for MatrixSource<'_, T> {
 
     fn read(&mut self, sink: &mut BlockSink, context: &Context) -> Result<()> {
         let rows = &self.sites.rows;
-        // Fewer rows than this would use only part of each cache line of a column.
-        let rows_per_block = ((1 << 20) / self.values.ncols()).max(32);
+        let rows_per_block = ((1 << 20) / self.values.ncols()).max(1).next_multiple_of(2 * TILE);
         let runs = self.order.chunk_by(|&a, &b| rows[a].0 == rows[b].0);
         let spans: Vec<_> = runs.flat_map(|run| run.chunks(rows_per_block)).collect();
         context.stage("reading", rows.len() as u64);

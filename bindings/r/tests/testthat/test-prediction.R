@@ -28,7 +28,8 @@ test_that("a named matrix with missing calls is imputed well", {
 
 test_that("calls go on to prediction, where their probabilities help", {
   whole <- hpw_read_genotypes(extdata("typed.vcf.gz"))[, 1:60]
-  calls <- hpw_call(hpw_simulate_intensities(genotypes = whole, noise = 0.5, seed = 1), seed = 1)
+  arrays <- hpw_simulate_intensities(genotypes = whole, noise = 0.5, seed = 1)
+  calls <- hpw_call(arrays, min_call_rate = 0, seed = 1)
   at_tags <- function(targets, ...) predict(model, targets, ..., seed = 1)[whole$sites$id, ]
   settled <- at_tags(calls, probabilities = TRUE)
   error <- function(dosages) mean((dosages - as.matrix(whole))^2)
