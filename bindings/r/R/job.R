@@ -70,8 +70,9 @@ without_nulls <- function(values) values[!vapply(values, is.null, NA)]
 
 # An entry `params` holds further ones, for those whose names are also arguments.
 json_object <- function(params) {
-  params <- without_nulls(c(params[names(params) != "params" | is.null(names(params))],
-                            params[["params"]]))
+  further <- params[["params"]]
+  params[["params"]] <- NULL
+  params <- without_nulls(c(params, further))
   if (length(params) == 0) {
     return("{}")
   }

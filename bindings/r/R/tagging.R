@@ -1,12 +1,41 @@
 # Choosing and evaluating tags.
 
-hpw_tag <- function(panel, count = NULL, method = NULL, ..., map = NULL, bins = FALSE, seed = NULL,
-                    threads = NULL) {
-  items <- list(bins = flag(bins, "bins"))
+# A list of sites or regions as paths, ids or a data frame. Weights may be numbers named by ids.
+design_item <- function(sites, name) {
+  if (is.null(sites) || are_files(sites)) {
+    return(sites)
+  }
+  if (name == "weights" && is.numeric(sites) && !is.null(names(sites))) {
+    sites <- data.frame(id = names(sites), weight = unname(sites))
+  }
+  site_list(sites, name)
+}
+
+populations_item <- function(populations) {
+  if (is.atomic(populations) && !is.null(names(populations))) {
+    populations <- data.frame(sample = names(populations), population = unname(populations))
+  }
+  table_item(populations, "populations")
+}
+
+hpw_tag <- function(panel, count = NULL, method = NULL, ..., map = NULL, include = NULL,
+                    existing = NULL, exclude = NULL, candidates = NULL, assays = NULL,
+                    weights = NULL, populations = NULL, output = NULL, bins = FALSE,
+                    substitutes = FALSE, accuracy = FALSE, seed = NULL, threads = NULL) {
+  lists <- list(
+    include = include, existing = existing, exclude = exclude, candidates = candidates,
+    assays = assays, weights = weights
+  )
+  tables <- list(bins = bins, substitutes = substitutes, accuracy = accuracy)
+  items <- c(
+    Map(design_item, lists, names(lists)), Map(flag, tables, names(tables)),
+    list(populations = populations_item(populations)),
+    list(output = each(TRUE, paths_item(output, "output")))
+  )
   params <- list(count = count, method = method, ...)
   result <- run_on(panel, map, "tag", items, params, seed, threads)
   tags <- classed(result$tags, "hpw_tags")
-  attr(tags, "bins") <- result$bins
+  for (name in setdiff(names(result), "tags")) attr(tags, name) <- result[[name]]
   tags
 }
 
@@ -19,7 +48,12 @@ are_files <- function(value) is.character(value) && length(value) > 0 && all(fil
 
 # Sites as a data frame or as their ids.
 site_list <- function(sites, name) {
-  if (is.character(sites)) sites <- data.frame(id = sites)
+  if (is.character(sites)) {
+    # A mistyped path would otherwise pass for one site that the panel lacks.
+    is_path <- grepl("[/\\\\]|[.](txt|[tc]sv|bed|bedgraph|vcf|bcf|gz|snplist)$", sites)
+    if (length(sites) == 1 && is_path) raise(list(3L, paste0(sites, ": there is no such file")))
+    sites <- data.frame(id = sites)
+  }
   if (!is.data.frame(sites)) refuse("`", name, "` must be a data frame, ids, or the path of a file")
   columns_of(sites)
 }

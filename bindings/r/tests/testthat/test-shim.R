@@ -20,6 +20,7 @@ test_that("a wrong type or an empty value is a condition", {
   expect_refused(hpw_tag(model, 1, seed = -1), "`seed`")
   expect_refused(hpw_tag(model, 1, threads = NA), "`threads`")
   expect_refused(hpw_tag(model, 1, "even", 5), "needs a name")
+  expect_refused(hpw_power(0.1), "needs a name")
   expect_refused(hpw_tag(model, 1, drawz = 5), "unknown parameter drawz.*draws")
   failure <- expect_refused(hpw_fit("absent.vcf"), "absent.vcf", "io")
   expect_identical(conditionCall(failure), quote(hpw_fit("absent.vcf")))
