@@ -24,6 +24,18 @@ pub struct SampleDetails {
     pub array: Option<String>,
 }
 
+impl SampleDetails {
+    /// The names of a table's column for each field up to `replicate_of`, in letters and digits only.
+    pub const COLUMNS: [&[&str]; 6] = [
+        &["family", "familyid", "fid"],
+        &["father", "fatherid", "sire", "pat", "parent1"],
+        &["mother", "motherid", "dam", "mat", "parent2"],
+        &["population", "pop", "breed"],
+        &["batch", "plate", "sampleplate", "platename"],
+        &["replicateof", "replicate", "subject"],
+    ];
+}
+
 impl Assay {
     /// For each sample, the number of the first sample of the same subject, which may be its own.
     pub fn subjects(&self) -> Vec<usize> {

@@ -202,23 +202,24 @@ fn describe_samples(assay: &mut Assay, table: &Table) -> Result<()> {
     if let Some(names) = table.text_column(&["sample", "id"]) {
         assay.samples = names.iter().map(String::from).collect();
     }
-    if let Some(sexes) = table.text_column(&["sex"]) {
+    if let Some(sexes) = table.text_column(&["sex", "gender"]) {
         assay.sexes = sexes.iter().map(Sex::parse).collect::<Result<_>>()?;
     }
     type Field = fn(&mut SampleDetails) -> &mut Option<String>;
-    let columns: [(_, Field); 6] = [
-        ("family", |own| &mut own.family),
-        ("father", |own| &mut own.father),
-        ("mother", |own| &mut own.mother),
-        ("population", |own| &mut own.population),
-        ("batch", |own| &mut own.batch),
-        ("replicate_of", |own| &mut own.replicate_of),
+    // With whether it is a name, for which pedigrees write 0 when there is none.
+    let fields: [(Field, bool); 6] = [
+        (|own| &mut own.family, true),
+        (|own| &mut own.father, true),
+        (|own| &mut own.mother, true),
+        (|own| &mut own.population, false),
+        (|own| &mut own.batch, false),
+        (|own| &mut own.replicate_of, true),
     ];
-    for (texts, field) in
-        columns.into_iter().filter_map(|(name, field)| Some((table.text_column(&[name])?, field)))
-    {
+    for (names, (field, is_name)) in SampleDetails::COLUMNS.into_iter().zip(fields) {
+        let Some(texts) = table.text_column(names) else { continue };
         for (details, text) in assay.details.iter_mut().zip(texts.iter()) {
-            *field(details) = (!text.is_empty()).then(|| text.to_owned());
+            let is_none = text.is_empty() || (is_name && text == "0");
+            *field(details) = (!is_none).then(|| text.to_owned());
         }
     }
     Ok(())

@@ -146,7 +146,7 @@ pub unsafe fn table_from(table: *const hpw_table) -> Result<Table> {
     }
 }
 
-/// Reading an input by the names of its columns, in any letter case. Each takes the first of
+/// Reading an input by the names of its columns, whatever their case and spacing. Each takes the first of
 /// `names` that the table has.
 pub trait Input {
     fn named(&self, names: &[&str]) -> Option<&Column>;
@@ -186,7 +186,8 @@ pub trait Input {
 
 impl Input for Table {
     fn named(&self, names: &[&str]) -> Option<&Column> {
-        let find = |name: &&str| self.columns().iter().find(|own| own.0.eq_ignore_ascii_case(name));
+        let plain = |name: &str| name.replace(['_', '.', ' '], "").to_lowercase();
+        let find = |name: &&str| self.columns().iter().find(|own| plain(&own.0) == plain(name));
         names.iter().find_map(find).map(|(_, column)| column)
     }
 }

@@ -90,7 +90,7 @@ array_items <- function(intensities, markers, samples, known, mask, manifest, re
     if (!is.data.frame(value)) {
       return(path_item(value, name))
     }
-    temporary_table(value, row.names = FALSE, qmethod = "double", frame = frame)
+    temporary_table(list2DF(columns_of(value)), row.names = FALSE, qmethod = "double", frame = frame)
   }
   known <- call_set(known, "known")
   if (is.character(intensities)) {
@@ -104,8 +104,6 @@ array_items <- function(intensities, markers, samples, known, mask, manifest, re
   if (inherits(intensities, "hpw_intensities") && is.null(markers)) markers <- intensities$markers
   if (is.matrix(known)) require_alike(known, channels[[1]], "`known` and the intensities")
   if (is.data.frame(known)) known <- file_of(known)
-  # A column of only NA is logical, but stands for names.
-  if (is.data.frame(mask)) mask <- rapply(mask, as.character, "logical", how = "replace")
   c(items, list(
     intensities = structure(channels, class = "intensities_item"), known = known,
     mask = table_item(mask, "mask"),

@@ -18,6 +18,8 @@ request_item <- function(value, name) {
   if (is.logical(value)) flag(value, name) else path_item(value, name)
 }
 
+text_columns <- c("snp", "sample", "sex", "gender", "ref", "alt", "allele_a", "allele_b")
+
 # The columns that a job could read. It ignores those that it does not know.
 columns_of <- function(frame) {
   is_plain <- function(column) is.atomic(column) && is.null(dim(column)) && !is.complex(column)
@@ -30,7 +32,11 @@ columns_of <- function(frame) {
       column
     }
   }
-  lapply(Filter(is_plain, as.list(frame)), plain)
+  columns <- lapply(Filter(is_plain, as.list(frame)), plain)
+  # read.table takes a column of only F, T or NA as logical.
+  is_text <- tolower(names(columns)) %in% text_columns & vapply(columns, is.logical, NA)
+  columns[is_text] <- lapply(columns[is_text], function(own) c("F", "T")[own + 1])
+  columns
 }
 
 table_item <- function(value, name) {

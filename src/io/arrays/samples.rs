@@ -45,14 +45,6 @@ const FAM: Columns = Columns {
 
 impl Columns {
     fn find(header: &Line) -> Option<Self> {
-        let details = [
-            &["family", "familyid", "fid"][..],
-            &["father", "fatherid", "sire", "pat", "parent1"],
-            &["mother", "motherid", "dam", "mat", "parent2"],
-            &["population", "pop", "breed"],
-            &["batch", "plate", "sampleplate", "platename"],
-            &["replicateof", "replicate", "subject"],
-        ];
         let array = [
             &["sentrixbarcodea", "sentrixbarcode", "sentrixid", "bestarray", "celfiles", "array"][..],
             &["sentrixpositiona", "sentrixposition"],
@@ -66,7 +58,7 @@ impl Columns {
             sex: header.column_named(&["sex", "gender"]),
             ploidy: header.column_named(&["ploidy"]),
             array,
-            details: details.map(|names| header.column_named(names)),
+            details: SampleDetails::COLUMNS.map(|names| header.column_named(names)),
         })
     }
 

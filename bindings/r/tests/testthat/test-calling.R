@@ -36,6 +36,22 @@ test_that("markers and samples match by name", {
   expect_refused(hpw_call(twice), "row 2 repeats")
 })
 
+test_that("a table of samples means what its file does", {
+  names <- arrays$samples$sample
+  path <- tempfile(fileext = ".csv")
+  writeLines(c("Sample,Subject,Sex,Father ID,Mother ID", paste(
+    names, c(names[-40], names[39]), "F", c(names[2], rep(0, 39)), c(names[3], rep(0, 39)),
+    sep = ","
+  )), path)
+  signals <- data.frame(
+    snp = rownames(arrays$a), sample = rep(names, each = 300), a = c(arrays$a), b = c(arrays$b)
+  )
+  write.csv(signals, long <- tempfile(fileext = ".csv"), row.names = FALSE)
+  reports <- function(...) suppressWarnings(hpw_call(..., seed = 1))[c("summary", "sample_report")]
+  expect_equal(reports(signals, NULL, read.csv(path)), reports(long, NULL, path), tolerance = 1e-5)
+  expect_identical(reports(long, NULL, read.csv(path)), reports(long, NULL, path))
+})
+
 test_that("saved clusters call one sample", {
   one <- lapply(arrays[c("a", "b")], function(own) own[, 5, drop = FALSE])
   own <- predict(unserialize(serialize(calls$clusters, NULL)), one, arrays$markers, arrays$samples)
