@@ -38,7 +38,7 @@ test_that("a design keeps its constraints, and is the command line's", {
   )
   expect_identical(own$role[own$id == required], "required")
   expect_false(any(own$pos >= region$start & own$pos <= region$end))
-  expect_identical(attr(own, "accuracy")$population[1:2], c("a", "b"))
+  expect_identical(attr(own, "accuracy")$population, c("all", "a", "b"))
   expect_true(all(attr(own, "substitutes")$tag_id %in% own$id))
   expect_setequal(readLines(paths[4]), own$id)
   writeLines(required, paths[1])
