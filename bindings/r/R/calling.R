@@ -90,7 +90,8 @@ array_items <- function(intensities, markers, samples, known, mask, manifest, re
     if (!is.data.frame(value)) {
       return(path_item(value, name))
     }
-    temporary_table(list2DF(columns_of(value)), row.names = FALSE, qmethod = "double", frame = frame)
+    value <- list2DF(columns_of(value))
+    temporary_table(value, row.names = FALSE, qmethod = "double", frame = frame)
   }
   known <- call_set(known, "known")
   if (is.character(intensities)) {
