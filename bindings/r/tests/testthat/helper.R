@@ -50,7 +50,8 @@ expect_plots <- function(x, ...) {
 tortured <- function(code) {
   before <- gctorture(TRUE)
   on.exit(gctorture(before))
-  code
+  # testthat's handlers would take minutes under it.
+  withCallingHandlers(code, condition = function(own) gctorture(FALSE))
 }
 
 if (nzchar(Sys.getenv("HAPWEAVE_GCTORTURE"))) {
