@@ -49,9 +49,14 @@ impl Texts {
         (0..self.len()).map(|row| &self[row])
     }
 
-    /// The address of each string, valid until the column is changed or dropped.
-    pub fn c_strings(&self) -> impl ExactSizeIterator<Item = *const std::ffi::c_char> {
-        self.starts.iter().map(|&start| self.text.as_ptr().wrapping_add(start).cast())
+    /// The text of all strings, and the address in it of each. The addresses take the place of the
+    /// offsets, so nothing is allocated.
+    pub fn into_c_strings(self) -> (Vec<u8>, Vec<*const std::ffi::c_char>) {
+        let text = self.text.into_bytes();
+        let addresses =
+            self.starts.into_iter().map(|start| text.as_ptr().wrapping_add(start).cast());
+        let addresses = addresses.collect();
+        (text, addresses)
     }
 }
 

@@ -5,9 +5,13 @@
 
 use std::{env, hint::black_box, path::Path, process::Command};
 
-use hapweave::{Context, Params, Registry, Result, calling::Calls, io, jobs};
+use hapweave::{
+    Context, Params, Registry, Result,
+    calling::{Calls, MarkerQuality},
+    io, jobs,
+};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 
 fn cpu_seconds() -> f64 {
     unsafe extern "C" {
@@ -53,7 +57,13 @@ fn in_rust(data: &Path, job: &str) -> Result<f64> {
             files.inputs.intensities = vec![folder.join("intensities.tsv.gz")];
             files.inputs.markers = Some(folder.join("markers.tsv"));
             let mut calls = Calls::default();
-            jobs::call_files(None, &files, registry, none, &mut [&mut calls], one).map(|_| calls)
+            let (assay, summary) =
+                jobs::call_files(None, &files, registry, none, &mut [&mut calls], one)?;
+            Ok([
+                summary.table(),
+                summary.sample_table(),
+                MarkerQuality::table(calls.quality(), &assay),
+            ])
         }),
         _ => least_seconds(|| {
             let cds = data.join("coding/chr22/cds.fasta.gz");
@@ -73,6 +83,11 @@ fn printed(command: &mut Command) -> String {
 fn main() -> Result<()> {
     let arguments: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let data = arguments.first().expect("give the data folder after --");
+    // Each side runs in a fresh process, since a heap that has grown already is quicker.
+    if let Ok(job) = env::var("JOB_IN_RUST") {
+        println!("{}", in_rust(data.as_ref(), &job)?);
+        return Ok(());
+    }
     let (folder, own) = (tempfile::tempdir()?, Path::new(env!("CARGO_MANIFEST_DIR")));
     let program = folder.path().join("interfaces");
     // Cargo builds no C library for a benchmark. With these arguments, it reuses the rest.
@@ -102,7 +117,8 @@ fn main() -> Result<()> {
     for job in ["fit", "tag", "predict", "call", "score"] {
         let (mut rust, mut c) = (f64::INFINITY, f64::INFINITY);
         for _ in 0..ROUNDS {
-            (rust, c) = (rust.min(in_rust(data.as_ref(), job)?), c.min(seconds(job)));
+            let own = printed(Command::new(env::current_exe()?).arg(data).env("JOB_IN_RUST", job));
+            (rust, c) = (rust.min(own.trim().parse().expect("a number")), c.min(seconds(job)));
         }
         println!("{job}\t{rust:.4}\t{c:.4}\t{:.3}", c / rust);
     }

@@ -182,7 +182,7 @@ fn run(
 ) -> Result<(Assay, Summary)> {
     let arrays = job.arrays()?.filter(|_| job.items.get("plot").is_none());
     let (assay, source) = arrays.ok_or_else(crate::items::no_files)?;
-    let batch = calling::Batch { assay: &assay, source, saved: saved.as_deref() };
+    let batch = hapweave::calling::Batch { assay: &assay, source, saved: saved.as_deref() };
     let summary = jobs::call(batch, &job.registry, &call_params(job)?, sinks, &job.context)?;
     Ok((assay, summary))
 }

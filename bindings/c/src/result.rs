@@ -45,20 +45,20 @@ impl hpw_result {
     }
 
     pub(crate) fn add_table(&mut self, name: &str, table: Table) {
-        let table = self.keep(table);
-        let view = |(name, column): &(String, Column)| {
+        let rows = table.rows();
+        let view = |(name, column): (String, Column)| {
             let (element_type, data) = match column {
-                Column::Integer(values) => (HPW_INT64, values.as_ptr().cast()),
-                Column::Real(values) => (HPW_DOUBLE, values.as_ptr().cast()),
+                Column::Integer(values) => (HPW_INT64, self.keep(values).as_ptr().cast()),
+                Column::Real(values) => (HPW_DOUBLE, self.keep(values).as_ptr().cast()),
                 Column::Text(texts) => {
-                    (HPW_TEXT, self.keep(Vec::from_iter(texts.c_strings())).as_ptr().cast())
+                    (HPW_TEXT, self.keep(texts.into_c_strings()).1.as_ptr().cast())
                 }
             };
-            hpw_column { name: self.name(name), element_type, data }
+            hpw_column { name: self.name(&name), element_type, data }
         };
-        let columns = Vec::from_iter(table.columns().iter().map(view));
+        let columns = Vec::from_iter(table.into_columns().into_iter().map(view));
         let (column_count, columns) = (columns.len(), self.keep(columns).as_ptr());
-        self.add(name, HPW_TABLE, hpw_table { rows: table.rows(), column_count, columns });
+        self.add(name, HPW_TABLE, hpw_table { rows, column_count, columns });
     }
 
     pub(crate) fn add_matrix<T: Element + 'static>(&mut self, name: &str, matrix: Array2<T>) {
