@@ -83,8 +83,9 @@ mod tests {
 
     #[test]
     fn a_panic_on_any_thread_becomes_a_status() {
-        let (context, both_started) = (Context::new().with_threads(2), std::sync::Barrier::new(2));
         for on_worker in [false, true] {
+            let (context, both_started) =
+                (Context::new().with_threads(2), std::sync::Barrier::new(2));
             let work = |_| {
                 both_started.wait();
                 assert!(Context::on_worker_thread() != on_worker, "broken on purpose");
