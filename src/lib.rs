@@ -8,7 +8,7 @@
 //! use hapweave::{Context, Params, Registry, io, jobs};
 //!
 //! let (registry, context) = (Registry::new(), Context::new());
-//! let panel = io::read_panel("examples/data/panel.vcf.gz".as_ref(), None, &context)?;
+//! let panel = io::read_panel("examples/data/panel.vcf.gz", None, &context)?;
 //! let model = jobs::fit(panel, &registry, &Params::new().with("model", "ls-hom"), &context)?;
 //! let tags = jobs::tag(&model, &registry, &Params::new().with("count", 5), &context)?;
 //! assert_eq!(tags.table().rows(), 5);
