@@ -23,7 +23,7 @@ static double least_seconds(const std::function<void()> &job, int calls = 1) {
     return least;
 }
 
-/// The longest that a cancellation could wait: between two polls, or after the last. Stops after 20 s.
+/// The longest that a cancellation could wait: between two polls, or after the last. Stops after 6 s.
 static double longest_wait(const Job &job) {
     const Clock::time_point start = Clock::now();
     Clock::time_point last = start;
@@ -31,7 +31,7 @@ static double longest_wait(const Job &job) {
     Context context;
     context.cancelled = [&] {
         const Clock::time_point now = Clock::now();
-        if (now - start > std::chrono::seconds(20)) return true;
+        if (now - start > std::chrono::seconds(6)) return true;
         longest = std::max(longest, now - std::exchange(last, now));
         return false;
     };
