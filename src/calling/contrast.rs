@@ -9,9 +9,10 @@
 use std::array;
 
 use super::{
-    Axes, Cluster, GenotypeCaller, Posteriors, Signals, TrainedCaller, checked_confidence,
+    Axes, Cluster, GenotypeCaller, Posteriors, Signals, TrainedCaller,
     kernel::{Expectation, Mixtures, Points, Shape},
     lanes::Lanes,
+    threshold,
 };
 use crate::{
     Context, Parameter, Parameters, Params, Result,
@@ -38,11 +39,11 @@ const MOST_SIGMA: f32 = 0.2;
 /// A cluster with fewer points drops out.
 const LEAST_POINTS: f32 = 0.8;
 
+const MIN_CONFIDENCE: f64 = 0.8;
+
 parameters! {
     /// The parameters of [`Contrast`].
     pub struct ContrastOptions {
-        /// The least confidence of a call.
-        min_confidence: f64 = 0.8,
         /// The weight in the confidence of a point's tail probability in its own cluster.
         alpha: f64 = 0.01,
     }
@@ -67,7 +68,8 @@ impl GenotypeCaller for Contrast {
     }
 
     fn parameters(&self) -> Vec<Parameter> {
-        ContrastOptions::describe()
+        [threshold(MIN_CONFIDENCE, "The least confidence of a call."), ContrastOptions::describe()]
+            .concat()
     }
 
     fn axes(&self) -> Axes {
@@ -82,7 +84,6 @@ impl GenotypeCaller for Contrast {
         context: &Context,
     ) -> Result<Box<dyn TrainedCaller>> {
         let options: ContrastOptions = params.parse()?;
-        checked_confidence(options.min_confidence)?;
         require_within("alpha", options.alpha, 0.0..=1.0)?;
         let [[aa, _], _, [bb, _]] = training.typical_places(Axes::Contrast, context.simd());
         Ok(Box::new(Trained { options, reach: (bb - aa) / 2.0 }))
@@ -116,7 +117,7 @@ impl TrainedCaller for Trained {
     }
 
     fn min_confidence(&self) -> f32 {
-        self.options.min_confidence as f32
+        MIN_CONFIDENCE as f32
     }
 }
 

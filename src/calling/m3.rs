@@ -13,11 +13,12 @@ use std::array;
 use fearless_simd::Level;
 
 use super::{
-    Axes, Cluster, Clusters, GenotypeCaller, Inheritance, Posteriors, Signals, TrainedCaller,
+    Axes, Cluster, Clusters, GenotypeCaller, Inheritance, LEAST_POSTERIOR, Posteriors, Signals,
+    TrainedCaller,
     block::Group,
-    checked_confidence,
     kernel::{Expectation, Mixtures, Point, Points, Shape},
     lanes::{LANES, Lanes, inverse, outer, trace},
+    threshold,
 };
 use crate::{
     Context, Parameter, Parameters, Params, Result,
@@ -49,16 +50,11 @@ pub enum ReferenceChoice {
     ClusterDistance,
 }
 
-parameters! {
-    /// The parameters of `mixture` and `per-sample`.
-    pub struct MixtureOptions {
-        /// The least posterior probability of a call.
-        min_confidence: f64 = 0.85,
-    }
-}
+/// That of `mixture` and `per-sample` too.
+pub(super) const MIN_CONFIDENCE: f64 = 0.85;
 
 parameters! {
-    /// The further parameters of `m3`.
+    /// The parameters of `m3`.
     pub struct M3Options {
         /// A marker with a lower minor allele frequency is called again.
         recall_maf: f64 = 0.05,
@@ -92,7 +88,6 @@ struct Reference {
 }
 
 struct Trained {
-    min_confidence: f32,
     options: M3Options,
     typical: [[f32; 2]; 3],
     /// In the order of the assay.
@@ -113,7 +108,7 @@ impl GenotypeCaller for M3 {
 
     fn parameters(&self) -> Vec<Parameter> {
         [
-            MixtureOptions::describe(),
+            threshold(MIN_CONFIDENCE, LEAST_POSTERIOR),
             if self.second_stage { M3Options::describe() } else { Vec::new() },
         ]
         .concat()
@@ -133,13 +128,8 @@ impl GenotypeCaller for M3 {
         let options: M3Options = params.parse()?;
         require_within("recall_maf", options.recall_maf, 0.0..=0.5)?;
         require_within("recall_apr", options.recall_apr, 0.0..=1.0)?;
-        let min_confidence = checked_confidence(params.parse::<MixtureOptions>()?.min_confidence)?;
-        let mut trained = Trained {
-            min_confidence,
-            options,
-            typical: training.typical_signals(),
-            references: Vec::new(),
-        };
+        let mut trained =
+            Trained { options, typical: training.typical_signals(), references: Vec::new() };
         if self.second_stage && training.saved.is_empty() {
             let groups = training.groups(|row| training.inheritance[row] == Inheritance::Diploid);
             let found = context.map_each(groups, |group| {
@@ -183,7 +173,7 @@ impl TrainedCaller for Trained {
     }
 
     fn min_confidence(&self) -> f32 {
-        self.min_confidence
+        MIN_CONFIDENCE as f32
     }
 }
 

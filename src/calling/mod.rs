@@ -46,7 +46,7 @@ pub use contrast::{Contrast, ContrastOptions};
 pub use counts::Performance;
 pub use file::{ClusterFile, ClusterSaver};
 pub use filter::{FilterSet, MarkerStatus};
-pub use m3::{M3, M3Options, MixtureOptions, ReferenceChoice};
+pub use m3::{M3, M3Options, ReferenceChoice};
 pub use per_sample::PerSample;
 pub use pooled::{Pooled, PooledOptions};
 pub use quality::{MarkerQuality, SampleQuality, SampleStatus, Summary};
@@ -142,7 +142,10 @@ fn spread_evenly<T: Copy>(all: &[T], most: usize) -> Vec<T> {
     (0..count).map(|rank| all[rank * all.len() / count]).collect()
 }
 
-/// Checks the parameter that every built-in caller has.
-fn checked_confidence(value: f64) -> Result<f32> {
-    crate::params::require_within("min_confidence", value, 0.0..=1.0).map(|()| value as f32)
+/// Shows a caller's own threshold among its parameters. The host reads, checks and applies the key.
+fn threshold(default: f64, help: &str) -> Vec<Parameter> {
+    vec![Parameter { name: "min_confidence".into(), default: default.into(), help: help.into() }]
 }
+
+/// The help of a [`threshold`] on posteriors.
+const LEAST_POSTERIOR: &str = "The least posterior probability of a call.";

@@ -9,19 +9,19 @@ use std::array;
 use fearless_simd::Level;
 
 use super::{
-    Axes, Cluster, GenotypeCaller, Inheritance, MixtureOptions, Posteriors, Signals, TrainedCaller,
-    checked_confidence,
+    Axes, Cluster, GenotypeCaller, Inheritance, LEAST_POSTERIOR, Posteriors, Signals,
+    TrainedCaller,
     kernel::{Mixtures, Points, Shape},
     lanes::{LANES, Lanes},
-    m3::maximise,
+    m3::{MIN_CONFIDENCE, maximise},
+    threshold,
 };
-use crate::{Context, Parameter, Parameters, Params, Result};
+use crate::{Context, Parameter, Params, Result};
 
 /// The caller that treats each sample alone.
 pub struct PerSample;
 
 struct Trained {
-    min_confidence: f32,
     /// For each sixteen samples.
     mixtures: Vec<Mixtures>,
 }
@@ -49,7 +49,7 @@ impl GenotypeCaller for PerSample {
     }
 
     fn parameters(&self) -> Vec<Parameter> {
-        MixtureOptions::describe()
+        threshold(MIN_CONFIDENCE, LEAST_POSTERIOR)
     }
 
     fn axes(&self) -> Axes {
@@ -60,10 +60,9 @@ impl GenotypeCaller for PerSample {
         &self,
         training: &Signals,
         _: &[u8],
-        params: &Params,
+        _: &Params,
         context: &Context,
     ) -> Result<Box<dyn TrainedCaller>> {
-        let min_confidence = checked_confidence(params.parse::<MixtureOptions>()?.min_confidence)?;
         let places = training.typical_places(Axes::LogRatio, context.simd());
         let width = 0.08 * (places[2][0] - places[0][0]);
         let covariance = [width * width, 0.0, 0.2].map(Lanes::from);
@@ -82,7 +81,7 @@ impl GenotypeCaller for PerSample {
             Ok(points(training, group, rows.iter().copied(), context.simd())
                 .converge(start, steps, 1e-3, maximise))
         })?;
-        Ok(Box::new(Trained { min_confidence, mixtures }))
+        Ok(Box::new(Trained { mixtures }))
     }
 }
 
@@ -111,6 +110,6 @@ impl TrainedCaller for Trained {
     }
 
     fn min_confidence(&self) -> f32 {
-        self.min_confidence
+        MIN_CONFIDENCE as f32
     }
 }

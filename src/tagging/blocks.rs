@@ -63,23 +63,17 @@ impl TagSelector for Blocks {
         params: &Params,
         context: &Context,
     ) -> Result<Vec<(usize, Pick)>> {
+        let options: BlocksOptions = params.parse()?;
+        require_within("alpha", options.alpha, 0.5..=1.0)?;
+        require_within("beta", options.beta, 0.01..=0.5)?;
         plan.merge_rankings(true, context, |candidates, count| {
-            self.rank(candidates, count, params, context)
+            options.rank(candidates, count, context)
         })
     }
 }
 
-impl Blocks {
-    fn rank(
-        &self,
-        candidates: &Candidates,
-        count: usize,
-        params: &Params,
-        context: &Context,
-    ) -> Result<Vec<Pick>> {
-        let options: BlocksOptions = params.parse()?;
-        require_within("alpha", options.alpha, 0.5..=1.0)?;
-        require_within("beta", options.beta, 0.01..=0.5)?;
+impl BlocksOptions {
+    fn rank(&self, candidates: &Candidates, count: usize, context: &Context) -> Result<Vec<Pick>> {
         let all = &candidates.window.alleles;
         let alleles = all.select_columns(
             &(0..all.columns())
@@ -90,7 +84,7 @@ impl Blocks {
         let bits = (0..=alleles.columns())
             .map(|size| size as f64 / total * libm::log2(total / size.max(1) as f64))
             .collect();
-        let finder = Finder { alleles: &alleles, options, bits };
+        let finder = Finder { alleles: &alleles, options: self, bits };
         context.stage("tagging", alleles.rows() as u64);
         let blocks = context
             .map(alleles.rows(), |start| context.advance(1).map(|()| finder.blocks_from(start)))?;
@@ -119,7 +113,7 @@ type Partition = Vec<(usize, Vec<u64>)>;
 
 struct Finder<'a> {
     alleles: &'a BitMatrix,
-    options: BlocksOptions,
+    options: &'a BlocksOptions,
     /// What a group of each size adds to an entropy.
     bits: Vec<f64>,
 }

@@ -178,32 +178,29 @@ impl TagSelector for Redundancy {
         context: &Context,
     ) -> Result<Vec<(usize, Pick)>> {
         plan.merge_rankings(true, context, |candidates, count| {
-            self.rank(candidates, count, params, context)
+            Halves::of(candidates, params, context)?.last_dropped(
+                candidates.sites.len(),
+                count,
+                context,
+            )
         })
     }
 }
 
-impl Redundancy {
-    fn rank(
-        &self,
-        candidates: &Candidates,
-        count: usize,
-        params: &Params,
-        context: &Context,
-    ) -> Result<Vec<Pick>> {
-        let (halves, sites) = (Halves::of(candidates, params, context)?, candidates.sites.len());
+impl Halves {
+    /// Drops all of the `sites` in turn, and returns the last `count`, the very last first.
+    fn last_dropped(&self, sites: usize, count: usize, context: &Context) -> Result<Vec<Pick>> {
         context.stage("tagging", sites as u64);
         let mut remaining: BTreeSet<_> = (0..sites).collect();
         let first = context.map(sites, |site| {
-            Ok(Reverse((halves.added_bits(site, &remaining, context)?.to_bits(), site)))
+            Ok(Reverse((self.added_bits(site, &remaining, context)?.to_bits(), site)))
         })?;
         // Dropping a neighbour seldom makes a site easier to predict, so a stale value is taken as a bound.
         let (mut queue, mut stale, mut dropped) =
             (BinaryHeap::from(first), vec![false; sites], Vec::new());
         while let Some(Reverse((bits, site))) = queue.pop() {
             if std::mem::take(&mut stale[site]) {
-                queue
-                    .push(Reverse((halves.added_bits(site, &remaining, context)?.to_bits(), site)));
+                queue.push(Reverse((self.added_bits(site, &remaining, context)?.to_bits(), site)));
                 continue;
             }
             remaining.remove(&site);

@@ -16,7 +16,7 @@ mod fit;
 mod learn;
 
 use self::{fit::Fitter, learn::Learned};
-use super::{Axes, GenotypeCaller, Posteriors, Signals, TrainedCaller, checked_confidence};
+use super::{Axes, GenotypeCaller, LEAST_POSTERIOR, Posteriors, Signals, TrainedCaller, threshold};
 use crate::{
     Context, Parameter, Parameters, Params, Result,
     params::{parameters, require_within},
@@ -25,11 +25,11 @@ use crate::{
 /// A sample has failed if its variance about the clusters is this many times the usual.
 const FAILED_VARIANCE: f32 = 12.0;
 
+const MIN_CONFIDENCE: f64 = 0.87;
+
 parameters! {
     /// The parameters of [`Pooled`].
     pub struct PooledOptions {
-        /// The least posterior probability of a call.
-        min_confidence: f64 = 0.87,
         /// A marker whose total signal is under this share of the usual has failed, and gets no calls.
         min_signal: f64 = 0.1,
     }
@@ -40,7 +40,6 @@ pub struct Pooled;
 
 struct Trained {
     learned: Learned,
-    min_confidence: f32,
 }
 
 impl GenotypeCaller for Pooled {
@@ -53,7 +52,7 @@ impl GenotypeCaller for Pooled {
     }
 
     fn parameters(&self) -> Vec<Parameter> {
-        PooledOptions::describe()
+        [threshold(MIN_CONFIDENCE, LEAST_POSTERIOR), PooledOptions::describe()].concat()
     }
 
     fn axes(&self) -> Axes {
@@ -68,14 +67,10 @@ impl GenotypeCaller for Pooled {
         context: &Context,
     ) -> Result<Box<dyn TrainedCaller>> {
         let options: PooledOptions = params.parse()?;
-        let min_confidence = checked_confidence(options.min_confidence)?;
         require_within("min_signal", options.min_signal, 0.0..=1.0)?;
         let least_level =
             Axes::LogRatio.project(&[options.min_signal as f32], &[0.0], context.simd())[0][1];
-        Ok(Box::new(Trained {
-            learned: Learned::new(training, least_level, context)?,
-            min_confidence,
-        }))
+        Ok(Box::new(Trained { learned: Learned::new(training, least_level, context)? }))
     }
 }
 
@@ -106,7 +101,7 @@ impl TrainedCaller for Trained {
     }
 
     fn min_confidence(&self) -> f32 {
-        self.min_confidence
+        MIN_CONFIDENCE as f32
     }
 
     fn failed_samples(&self) -> Vec<usize> {
