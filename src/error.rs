@@ -57,6 +57,16 @@ impl Error {
         Self::new(ErrorKind::Plugin, message)
     }
 
+    /// The error for a `name` that is not among the `known` ones of its `kind`.
+    pub fn unknown(
+        kind: &str,
+        name: impl Display,
+        known: impl IntoIterator<Item: Display>,
+    ) -> Self {
+        let known: Vec<_> = known.into_iter().map(|name| name.to_string()).collect();
+        Self::usage(format!("unknown {kind} {name}; the known ones are: {}", known.join(", ")))
+    }
+
     /// The error for a saved file whose `method` is unknown, which this error says, if the file
     /// names no `plugin`.
     pub(crate) fn or_unloaded(self, method: &str, plugin: Option<&str>) -> Self {
@@ -109,6 +119,14 @@ pub(crate) fn try_filled<T: Clone>(value: T, length: usize) -> Result<Vec<T>> {
     let mut vector = Vec::new();
     vector.try_reserve_exact(length)?;
     vector.resize(length, value);
+    Ok(vector)
+}
+
+/// Collects as many values as the input has, without aborting the host if they do not fit.
+pub fn try_collected<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(values.len())?;
+    vector.extend(values);
     Ok(vector)
 }
 

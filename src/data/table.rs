@@ -1,9 +1,12 @@
 //! Tables of named, typed columns: the one view of every result.
 
-use std::fmt::Display;
+use std::{fmt::Display, ops::Range};
 
 use super::{Chunks, Site, Texts};
-use crate::Result;
+use crate::{Context, Result};
+
+/// The rows of a large table that one thread makes at a time.
+const PIECE_ROWS: usize = 4096;
 
 /// The values of one column.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +30,21 @@ impl Column {
             }
             Self::Real(values) => format!("{:.decimals$}", values[row]),
             Self::Text(values) => values[row].to_owned(),
+        }
+    }
+
+    /// Appends a column of the same type, and makes room for `rows` in all.
+    fn append(&mut self, more: &Self, rows: usize) -> Result<()> {
+        fn extend<T: Copy>(values: &mut Vec<T>, more: &[T], rows: usize) -> Result<()> {
+            values.try_reserve_exact(rows.saturating_sub(values.len()))?;
+            values.extend_from_slice(more);
+            Ok(())
+        }
+        match (self, more) {
+            (Self::Integer(values), Self::Integer(more)) => extend(values, more, rows),
+            (Self::Real(values), Self::Real(more)) => extend(values, more, rows),
+            (Self::Text(values), Self::Text(more)) => values.append(more, rows),
+            _ => unreachable!("the pieces of a table have the same columns"),
         }
     }
 
@@ -55,6 +73,27 @@ impl Table {
     /// A table with no columns.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A large table, made on all threads. `piece` gives any run of its `rows`, with all of the columns.
+    pub(crate) fn in_pieces(
+        rows: usize,
+        context: &Context,
+        piece: impl Fn(Range<usize>) -> Self + Sync,
+    ) -> Result<Self> {
+        let (mut table, batch) = (piece(0..0), PIECE_ROWS * 8 * context.threads().min(16));
+        context.stage("tabulating", rows as u64);
+        for first in (0..rows).step_by(batch) {
+            let end = rows.min(first + batch);
+            let pieces = context.map_each((first..end).step_by(PIECE_ROWS), |start| {
+                Ok(piece(start..end.min(start + PIECE_ROWS)))
+            })?;
+            context.map_each(table.columns.iter_mut().enumerate(), |(index, (_, column))| {
+                pieces.iter().try_for_each(|piece| column.append(&piece.columns[index].1, rows))
+            })?;
+            context.advance((end - first) as u64)?;
+        }
+        Ok(table)
     }
 
     /// Appends a column of whole numbers.

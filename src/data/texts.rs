@@ -44,6 +44,28 @@ impl Texts {
         Ok(())
     }
 
+    /// A string for each item, which `write` appends to the text. It is quicker than displaying each.
+    pub(crate) fn written<T>(items: &[T], write: impl Fn(&T, &mut String)) -> Self {
+        let mut text = String::with_capacity(2 * items.len());
+        let start = |item| {
+            let start = text.len();
+            write(item, &mut text);
+            text.push('\0');
+            start
+        };
+        let starts = items.iter().map(start).collect();
+        Self { text, starts }
+    }
+
+    /// Appends the strings of `more`, and makes room for the addresses of `rows` in all.
+    pub(super) fn append(&mut self, more: &Self, rows: usize) -> crate::Result<()> {
+        self.starts.try_reserve_exact(rows.saturating_sub(self.len()))?;
+        self.text.try_reserve(more.text.len())?;
+        self.starts.extend(more.starts.iter().map(|start| self.text.len() + start));
+        self.text.push_str(&more.text);
+        Ok(())
+    }
+
     /// The strings, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + DoubleEndedIterator + Clone {
         (0..self.len()).map(|row| &self[row])

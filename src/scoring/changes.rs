@@ -213,6 +213,12 @@ impl Changes {
         }
     }
 
+    /// As [`Change::amino_acids`], without the search for the transcript.
+    pub(super) fn amino_acids(&self, id: ChangeId) -> [u8; 2] {
+        let codon = &self.index.kinds[self.index.kind_of[id.codon()] as usize];
+        [codon.amino_acid, codon.changed_amino_acids[id.change()]]
+    }
+
     /// The place of a change in an array over kinds of codon.
     pub(super) fn cell(&self, id: ChangeId) -> usize {
         CHANGES_PER_CODON * self.index.kind_of[id.codon()] as usize + id.change()

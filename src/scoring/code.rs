@@ -170,10 +170,7 @@ impl GeneticCode {
     pub fn new(number: u8) -> Result<Self> {
         let Some((_, differences, starts, final_stops)) = CODES.iter().find(|c| c.0 == number)
         else {
-            return Err(Error::usage(format!(
-                "unknown genetic code {number}; the known ones are: {}",
-                CODES.map(|code| code.0.to_string()).join(", ")
-            )));
+            return Err(Error::unknown("genetic code", number, CODES.map(|code| code.0)));
         };
         let mut amino_acids = *STANDARD;
         for entry in differences.split_whitespace() {

@@ -59,11 +59,7 @@ impl<'a> Digest<'a> {
         let Some((_, after, unless, before)) =
             ENZYMES.iter().find(|enzyme| enzyme.0.eq_ignore_ascii_case(&options.enzyme))
         else {
-            let names = ENZYMES.map(|enzyme| enzyme.0).join(", ");
-            let name = &options.enzyme;
-            return Err(Error::usage(format!(
-                "unknown enzyme {name}; the known ones are: {names}"
-            )));
+            return Err(Error::unknown("enzyme", &options.enzyme, ENZYMES.map(|enzyme| enzyme.0)));
         };
         let set = |letters: &str| letters.bytes().map(|letter| 1 << (letter - b'A')).sum::<u32>();
         let cuts = std::array::from_fn(|left| {
@@ -72,16 +68,45 @@ impl<'a> Digest<'a> {
         Ok(Self { cuts, options })
     }
 
+    /// Whether the protein ends, or is cut, before the residue `edge`.
+    #[inline]
+    fn is_edge(&self, protein: &[u8], edge: usize) -> bool {
+        edge == 0
+            || edge == protein.len()
+            || self.cuts[usize::from(protein[edge - 1] - b'A')] >> (protein[edge] - b'A') & 1 == 1
+    }
+
+    fn clips(&self, protein: &[u8]) -> bool {
+        self.options.clip_methionine && protein[0] == b'M'
+    }
+
+    /// Hands `visit` each peptide that is new when residue `at` changes: those that hold it, and
+    /// those on the other side of a cut that the change makes.
+    #[inline]
+    pub fn changed(&self, old: &[u8], new: &[u8], at: usize, mut visit: impl FnMut(Range<usize>)) {
+        self.around(new, at, &mut visit);
+        if self.is_edge(new, at) && !self.is_edge(old, at) {
+            self.around(new, at - 1, |span| {
+                if span.end == at {
+                    visit(span);
+                }
+            });
+        }
+        let starts_after = |own: &[u8]| self.is_edge(own, at + 1) || (at == 0 && self.clips(own));
+        if starts_after(new) && !starts_after(old) {
+            self.around(new, at + 1, |span| {
+                if span.start == at + 1 {
+                    visit(span);
+                }
+            });
+        }
+    }
+
     /// Hands `visit` each peptide of a wanted length that holds residue `at`.
     #[inline]
     pub fn around(&self, protein: &[u8], at: usize, mut visit: impl FnMut(Range<usize>)) {
         let &DigestOptions { missed_cleavages, min_length, max_length, .. } = self.options;
-        let is_edge = |&edge: &usize| {
-            edge == 0
-                || edge == protein.len()
-                || self.cuts[usize::from(protein[edge - 1] - b'A')] >> (protein[edge] - b'A') & 1
-                    == 1
-        };
+        let is_edge = |&edge: &usize| self.is_edge(protein, edge);
         let (mut ends, mut found) = ([0; MAX_MISSED_CLEAVAGES + 1], 0);
         let later = (at + 1..protein.len().min(at + max_length) + 1).filter(is_edge);
         for (slot, end) in ends[..=missed_cleavages].iter_mut().zip(later) {
@@ -94,7 +119,7 @@ impl<'a> Digest<'a> {
                 }
             }
         };
-        let clips = self.options.clip_methionine && protein[0] == b'M';
+        let clips = self.clips(protein);
         let mut missed = 0;
         for start in ((at + 1).saturating_sub(max_length)..at + 1).rev() {
             if is_edge(&start) {

@@ -34,6 +34,7 @@ mod observed;
 mod peptides;
 mod posterior;
 mod scores;
+mod tables;
 mod transcript;
 
 pub use change::{Change, ChangeId};

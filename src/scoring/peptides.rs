@@ -18,23 +18,26 @@ const BATCH_TRANSCRIPTS: usize = 256;
 struct Origin {
     hash: u64,
     id: ChangeId,
-    /// The residues before the changed one.
-    lead: u8,
+    /// The place of the changed residue, counted from the peptide's first. It is -1 or `length` in
+    /// a peptide on the other side of a new cut site.
+    lead: i16,
     length: u8,
 }
 
 impl Origin {
     fn sequence(&self, changes: &Changes) -> Vec<u8> {
         let change = changes.get(self.id);
-        let start = change.residue - usize::from(self.lead);
+        let start = change.residue.wrapping_add_signed((-self.lead).into());
         let mut sequence =
             changes.protein(change.transcript_index)[start..][..self.length.into()].to_vec();
-        sequence[usize::from(self.lead)] = change.amino_acids()[1];
+        if let Some(changed) = usize::try_from(self.lead).ok().and_then(|at| sequence.get_mut(at)) {
+            *changed = change.amino_acids()[1];
+        }
         sequence
     }
 }
 
-/// A peptide that holds one changed residue.
+/// A peptide that holds a changed residue, or that a change cuts loose.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Peptide {
     /// The residues.
@@ -173,13 +176,15 @@ impl<'a> Peptides<'a> {
     }
 
     /// The columns `peptide`, `posterior` and `origins`.
-    pub fn table(&self) -> Table {
-        let rows = || (0..self.len()).map(|rank| self.get(rank));
+    pub fn table(&self, context: &Context) -> Result<Table> {
         let id_of = |transcript: usize| self.changes.transcripts()[transcript].id();
-        Table::new()
-            .text("peptide", rows().map(|peptide| peptide.sequence))
-            .real("posterior", self.runs.iter().map(|run| run.0))
-            .text("origins", rows().map(|peptide| peptide.origin_names(self.changes, id_of)))
+        Table::in_pieces(self.len(), context, |ranks| {
+            let rows: Vec<_> = ranks.map(|rank| self.get(rank)).collect();
+            Table::new()
+                .text("peptide", rows.iter().map(|row| &row.sequence))
+                .real("posterior", rows.iter().map(|row| row.posterior))
+                .text("origins", rows.iter().map(|row| row.origin_names(self.changes, id_of)))
+        })
     }
 }
 
@@ -192,7 +197,8 @@ fn digest_changes(
     context: &Context,
 ) -> Result<Vec<Origin>> {
     let of_transcript = |transcript: usize| {
-        let (mut protein, mut origins) = (changes.protein(transcript).to_vec(), Vec::new());
+        let unchanged = changes.protein(transcript);
+        let (mut protein, mut origins) = (unchanged.to_vec(), Vec::new());
         let (first, has_unknown) =
             (changes.index.codons_of(transcript).start, protein.contains(&b'X'));
         changes.visit(transcript, |id, cell| {
@@ -202,8 +208,8 @@ fn digest_changes(
             let (at, codon) =
                 (id.codon() - first, &changes.index.kinds[cell / super::CHANGES_PER_CODON]);
             protein[at] = codon.changed_amino_acids[id.change()];
-            digest.around(&protein, at, |span| {
-                let (lead, length) = ((at - span.start) as u8, span.len() as u8);
+            digest.changed(unchanged, &protein, at, |span| {
+                let (lead, length) = ((at as isize - span.start as isize) as i16, span.len() as u8);
                 let sequence = &protein[span];
                 if !(has_unknown && sequence.contains(&b'X')) {
                     origins.push(Origin {

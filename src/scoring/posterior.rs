@@ -32,10 +32,9 @@ impl Prior {
     /// The prior of this name.
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::ALL.iter().find(|prior| prior.1.eq_ignore_ascii_case(name.trim()));
-        found.map(|prior| prior.0).ok_or_else(|| {
-            let names = Self::ALL.map(|prior| prior.1).join(", ");
-            Error::usage(format!("unknown prior {name}; the known ones are: {names}"))
-        })
+        found
+            .map(|prior| prior.0)
+            .ok_or_else(|| Error::unknown("prior", name, Self::ALL.map(|prior| prior.1)))
     }
 
     /// The name.

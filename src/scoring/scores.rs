@@ -1,19 +1,15 @@
 //! Scoring from start to end: fit, weigh, rank and compare.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
 use super::{
-    AMINO_ACIDS, ChangeId, Changes, Comparison, DigestOptions, FitOptions, Formula, Normalisation,
-    Peptides, Posterior, Prior,
-    code::residue_index,
+    ChangeId, Changes, Comparison, DigestOptions, FitOptions, Formula, Normalisation, Peptides,
+    Posterior, Prior,
     evaluate::{curve, gene_folds},
-    mass_shift_da,
     posterior::Weighing,
 };
 use crate::{
-    Context, Error, Result, Table,
+    Context, Error, Result,
     params::{parameters, require_within},
     stats::Levels,
 };
@@ -154,96 +150,5 @@ impl Scores {
     /// The variant peptides of the changes that are kept.
     pub fn peptides(&self, context: &Context) -> Result<Peptides<'_>> {
         Peptides::new(self, &self.digest, context)
-    }
-
-    /// The names of the columns of [`changes_table`](Self::changes_table).
-    pub fn column_names(&self) -> Vec<String> {
-        let mut names = vec!["id", "cds_position", "ref", "alt", "posterior", "hgvs_c", "hgvs_p"];
-        names.extend(["ref_aa", "alt_aa", "mass_shift"]);
-        names.extend(["chrom", "pos", "strand"].iter().filter(|_| self.changes().has_genome()));
-        names.extend(self.changes().has_observed().then_some("observed"));
-        let further = self.posteriors[1..].iter();
-        let further =
-            further.map(|other| format!("posterior:{}:{}", other.model, other.prior.name()));
-        names.into_iter().map(String::from).chain(further).collect()
-    }
-
-    /// The ranked changes. This takes some 500 bytes a row, where writing a file takes none.
-    pub fn changes_table(&self) -> Table {
-        let changes = self.changes();
-        let rows = || self.ranked.iter().map(|&id| changes.get(id));
-        let mut names = self.column_names().into_iter();
-        let mut name = || names.next().unwrap_or_default();
-        let column = |posterior: &Posterior| -> Vec<_> {
-            self.ranked.iter().map(|&id| posterior.of(id)).collect()
-        };
-        let mut table = Table::new()
-            .text(&name(), rows().map(|row| row.transcript.id()))
-            .integer(&name(), rows().map(|row| row.cds_position()))
-            .text(&name(), rows().map(|row| char::from(row.bases()[0])))
-            .text(&name(), rows().map(|row| char::from(row.bases()[1])))
-            .real(&name(), column(&self.posteriors[0]))
-            .text(&name(), rows().map(|row| row.hgvs_coding()))
-            .text(&name(), rows().map(|row| row.hgvs_protein()))
-            .text(&name(), rows().map(|row| char::from(row.amino_acids()[0])))
-            .text(&name(), rows().map(|row| char::from(row.amino_acids()[1])))
-            .real(&name(), rows().map(|row| row.mass_shift_da()));
-        if changes.has_genome() {
-            table = table
-                .text(&name(), rows().filter_map(|row| row.transcript.chrom()))
-                .integer(&name(), rows().map(|row| row.position_bp()))
-                .text(&name(), rows().map(|row| row.transcript.strand_sign()));
-        }
-        if changes.has_observed() {
-            table = table.integer(&name(), self.ranked.iter().map(|&id| changes.is_observed(id)));
-        }
-        self.posteriors[1..].iter().fold(table, |table, other| table.real(&name(), column(other)))
-    }
-
-    /// The distinct mass shifts of the changes that are kept, the likeliest first: `mass_offset`,
-    /// the summed `posterior`, the number of `changes`, and the `substitutions`.
-    pub fn mass_offsets_table(&self) -> Table {
-        let mut pairs = [[(0.0, 0_u64); 20]; 20];
-        for &id in &self.ranked {
-            if let [Some(from), Some(to)] = self.changes().get(id).amino_acids().map(residue_index)
-            {
-                pairs[from][to].0 += self.posteriors[0].of(id);
-                pairs[from][to].1 += 1;
-            }
-        }
-        let mut offsets = BTreeMap::<u64, (f64, u64, Vec<String>)>::new();
-        for (cell, &(posterior, count)) in pairs.as_flattened().iter().enumerate() {
-            let [from, to] = [cell / 20, cell % 20].map(|index| AMINO_ACIDS[index]);
-            if count > 0 {
-                let offset = offsets.entry(mass_shift_da(from, to).to_bits()).or_default();
-                (offset.0, offset.1) = (offset.0 + posterior, offset.1 + count);
-                offset.2.push(format!("{}>{}", char::from(from), char::from(to)));
-            }
-        }
-        let mut rows: Vec<_> = offsets.into_iter().collect();
-        rows.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
-        Table::new()
-            .real("mass_offset", rows.iter().map(|row| f64::from_bits(row.0)))
-            .real("posterior", rows.iter().map(|row| row.1.0))
-            .integer("changes", rows.iter().map(|row| row.1.1))
-            .text("substitutions", rows.iter().map(|row| row.1.2.join(",")))
-    }
-
-    /// The table `changes`, `peptides`, `mass_offsets`, `counts`, `auc`, `delong` or `roc`.
-    pub fn table(&self, name: &str, context: &Context) -> Result<Table> {
-        Ok(match name {
-            "changes" => self.changes_table(),
-            "peptides" => self.peptides(context)?.table(),
-            "mass_offsets" => self.mass_offsets_table(),
-            "counts" => self.changes().counts_table(),
-            "auc" => self.comparison()?.auc_table(),
-            "delong" => self.comparison()?.delong_table(),
-            "roc" => self.comparison()?.roc_table(),
-            _ => {
-                return Err(Error::usage(format!(
-                    "there is no table {name}; the known ones are: changes, peptides, mass_offsets, counts, auc, delong, roc"
-                )));
-            }
-        })
     }
 }

@@ -192,9 +192,8 @@ fn peptides_are_those_of_digesting_each_changed_protein() {
             proteins.iter().flat_map(|p| tryptic(p, missed, clip)).map(|p| p.1).collect();
         let mut wanted = BTreeMap::<String, BTreeSet<Name>>::new();
         for (name, changed) in valid_changes(&genes) {
-            for (start, peptide) in tryptic(&translate(&changed), missed, clip) {
-                let holds = (start..start + peptide.len()).contains(&((name.1 - 1) / 3));
-                if holds && !known.contains(&&*peptide.replace('I', "L")) {
+            for (_, peptide) in tryptic(&translate(&changed), missed, clip) {
+                if !known.contains(&&*peptide.replace('I', "L")) {
                     wanted.entry(peptide.to_owned()).or_default().insert(name);
                 }
             }
@@ -215,6 +214,49 @@ fn peptides_are_those_of_digesting_each_changed_protein() {
                 (peptide.posterior - origins.iter().map(|o| every[o]).sum::<f64>()).abs() < 1e-12
             );
         }
+    }
+}
+
+#[test]
+fn a_new_cut_site_gives_the_peptides_on_both_sides() {
+    // MAAAENGGGDDKPFFFWWW
+    let gene = "ATGGCTGCTGCTGAAAATGGTGGTGGTGATGATAAACCTTTTTTTTTTTGGTGGTGG".to_owned();
+    let changes = changes_of(&[gene], &Params::new());
+    let peptides_of = |enzyme: &str, wanted: Name| {
+        let params = format!(r#"{{"enzyme": "{enzyme}", "min_length": 4, "keep_known": true}}"#);
+        let scores = score(&changes, &params);
+        let peptides = scores.peptides(&Context::new()).unwrap();
+        let all = (0..peptides.len()).map(|rank| peptides.get(rank));
+        let own = all.filter(|own| own.origins.iter().any(|&id| name(&scores, id) == wanted));
+        Vec::from_iter(BTreeSet::from_iter(own.map(|own| own.sequence)))
+    };
+    assert_eq!(peptides_of("trypsin", (0, 18, 'A')), ["GGGDDKPFFFWWW", "MAAAEK"]);
+    assert_eq!(peptides_of("trypsin", (0, 37, 'T')), ["MAAAENGGGDDK", "SFFFWWW"]);
+    assert_eq!(peptides_of("lys-n", (0, 18, 'A')), ["KGGGDD", "MAAAE"]);
+    assert_eq!(peptides_of("lys-n", (0, 37, 'T')), ["KSFFFWWW"]);
+}
+
+#[test]
+fn large_tables_have_every_row_in_order_and_can_be_cancelled() {
+    let scores = score(&changes_of(&random_genes(0, 30, 500), &Params::new()), "{}");
+    let table = scores.table("changes", &Context::new().with_threads(2)).unwrap();
+    assert!(table.rows() == scores.ranked().len() && table.rows() > 70_000);
+    for (row, &id) in scores.ranked().iter().enumerate() {
+        let change = scores.changes().get(id);
+        let cells =
+            ["id", "cds_position", "hgvs_p"].map(|own| table.column(own).unwrap().cell(row, 0));
+        let position = change.cds_position().to_string();
+        assert_eq!(cells, [change.transcript.id(), &position, &change.hgvs_protein()]);
+    }
+    struct Cancelling;
+    impl hapweave::Observer for Cancelling {
+        fn cancelled(&self) -> bool {
+            true
+        }
+    }
+    for name in ["changes", "peptides", "mass_offsets"] {
+        let error = scores.table(name, &Context::new().with_observer(Cancelling)).unwrap_err();
+        assert_eq!(error.kind(), hapweave::ErrorKind::Cancelled);
     }
 }
 
