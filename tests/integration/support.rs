@@ -2,35 +2,22 @@
 
 use std::{
     fs,
-    io::Write,
     path::{Path, PathBuf},
     process::{Command, Output},
 };
+
+pub use crate::skipping::has_program;
+use crate::skipping::skip;
 
 /// A file of `examples/data`.
 pub fn example(name: &str) -> String {
     format!("{}/examples/data/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
-/// Says that a test was skipped, past the harness's capture of output.
-fn skip(reason: &str) {
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    std::io::stderr().write_all(format!("skipped {test}: {reason}\n").as_bytes()).unwrap();
-}
-
 /// A path under `HAPWEAVE_DATA`, or `None` after saying that the test is skipped.
 pub fn real_data(path: &str) -> Option<String> {
     let folder = std::env::var("HAPWEAVE_DATA").inspect_err(|_| skip("HAPWEAVE_DATA is not set"));
     folder.ok().map(|folder| format!("{folder}/{path}"))
-}
-
-/// Whether an outside program can be run. If not, says that the test is skipped.
-pub fn has_program(name: &str) -> bool {
-    let found = Command::new(name).arg("--version").output().is_ok();
-    if !found {
-        skip(&format!("{name} is not installed"));
-    }
-    found
 }
 
 /// Whether `python3` has a module. If not, says that the test is skipped.

@@ -6,4 +6,6 @@ mod headers;
 mod installed;
 mod plugins;
 mod r_package;
+#[path = "../../../../tests/integration/skipping.rs"]
+mod skipping;
 mod support;

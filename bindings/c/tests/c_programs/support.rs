@@ -3,11 +3,12 @@
 use std::{
     collections::BTreeSet,
     fs,
-    io::Write,
     path::{Path, PathBuf},
     process::{Command, Output},
     sync::LazyLock,
 };
+
+pub use crate::skipping::{has_program, skip};
 
 /// A path in the checkout, unless it is absolute.
 pub fn source(path: &str) -> String {
@@ -25,21 +26,6 @@ pub fn output_of(command: &mut Command) -> String {
     let program = (command.get_program(), Vec::from_iter(command.get_args()));
     assert!(status.success(), "{program:?}: {status}\n{}", String::from_utf8_lossy(&stderr));
     String::from_utf8_lossy(&stdout).into_owned()
-}
-
-/// Says that the test is skipped, past the harness's capture of output.
-pub fn skip(reason: &str) {
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    std::io::stderr().write_all(format!("skipped {test}: {reason}\n").as_bytes()).unwrap();
-}
-
-/// Whether an outside program can be run. If not, says so.
-pub fn has_program(name: &str) -> bool {
-    let found = Command::new(name).arg("--version").output().is_ok();
-    if !found {
-        skip(&format!("{name} is not installed"));
-    }
-    found
 }
 
 /// The file of this name among the workspace's libraries, programs and plugins.
