@@ -457,8 +457,9 @@ const char *hpw_version(void);
  * In: "intensities", either INTENSITIES or any number of PATHs of files and folders. Optionally:
  *
  * - "manifest" and "reference", the PATHs of the vendor's manifest and of the genome's FASTA
- * - "markers", a PATH, or a TABLE with a row for each marker of INTENSITIES and any of the columns snp,
- *   chrom, pos, allele_a, allele_b, strand ("+" or "-", of the genome) and ref
+ * - "markers", a PATH, or a TABLE with any of the columns snp, chrom, pos, allele_a, allele_b, strand ("+"
+ *   or "-", of the genome) and ref. It has a row for each marker of INTENSITIES, and is matched by name
+ *   to intensities in files
  * - "samples", likewise, with any of sample, sex (M, F, 1 or 2; otherwise it is inferred), family, father,
  *   mother, population, batch and replicate_of
  * - "known", a PATH, or a MATRIX of copies of B beside INTENSITIES, which anchor the clusters

@@ -86,10 +86,7 @@ impl Params {
     pub fn reject_unknown(&self, known: &[Parameter]) -> Result<()> {
         let names: std::collections::BTreeSet<_> = known.iter().map(|p| p.name.as_str()).collect();
         match self.0.keys().find(|key| !names.contains(key.as_str())) {
-            Some(key) => Err(Error::usage(format!(
-                "unknown parameter {key}; the known ones are: {}",
-                Vec::from_iter(names).join(", ")
-            ))),
+            Some(key) => Err(Error::unknown("parameter", key, &names)),
             None => Ok(()),
         }
     }

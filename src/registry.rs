@@ -154,10 +154,8 @@ fn find<T: ?Sized>(
     kind: &str,
     name: &str,
 ) -> Result<Arc<T>> {
-    all.iter().find(|method| name_of(method).eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
-        let names: Vec<_> = all.iter().map(|method| name_of(method)).collect();
-        Error::usage(format!("unknown {kind} {name}; the known ones are: {}", names.join(", ")))
-    })
+    let found = all.iter().find(|method| name_of(method).eq_ignore_ascii_case(name));
+    found.cloned().ok_or_else(|| Error::unknown(kind, name, all.iter().map(|own| name_of(own))))
 }
 
 fn reject_repeat(exists: bool, name: &str) -> Result<()> {

@@ -130,7 +130,7 @@ pub struct Record {
 
 impl Record {
     /// The most ALT alleles that a record may have.
-    pub const MAX_ALTERNATES: usize = 4096;
+    const MAX_ALTERNATES: usize = 4096;
 
     /// Space for the calls of `samples` samples.
     pub fn new(samples: usize) -> Self {

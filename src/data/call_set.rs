@@ -101,14 +101,13 @@ impl CallSet {
     /// From a table with the columns snp, sample and genotype.
     pub fn from_table(name: &str, table: &Table) -> Result<Self> {
         let [Some(snp), Some(sample), Some(genotype)] =
-            ["snp", "sample", "genotype"].map(|name| table.column(name))
+            ["snp", "sample", "genotype"].map(|name| table.text_column(&[name]))
         else {
             return Err(Error::usage("the table needs the columns snp, sample and genotype"));
         };
         Self::from_rows(name, |add| {
             (0..table.rows()).try_for_each(|row| {
-                let cells = [snp, sample, genotype].map(|column| column.cell(row, 0));
-                add(cells.each_ref().map(String::as_str))
+                add([&snp[row], &sample[row], &genotype[row]])
                     .map_err(|error| error.at(format!("row {}", row + 1)))
             })
         })
@@ -127,7 +126,7 @@ impl CallSet {
         let mut markers = assay.markers.iter().zip(1..);
         for block in blocks {
             let mut codes = ndarray::Array2::zeros(block.dim());
-            matrix::convert_into(block, codes.view_mut(), matrix::code);
+            super::layout::convert_into(block, codes.view_mut(), matrix::code);
             for ((codes, row), (marker, number)) in
                 codes.rows().into_iter().zip(block.rows()).zip(&mut markers)
             {

@@ -13,7 +13,8 @@ use crate::{
     error::{bail, try_filled},
 };
 
-const MAX_SAMPLES: usize = 10_000_000;
+/// The most samples of any input.
+pub const MAX_SAMPLES: usize = 10_000_000;
 
 /// The typed sites of one chromosome.
 #[derive(Clone)]

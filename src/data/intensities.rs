@@ -187,7 +187,7 @@ impl Assay {
             let out = ndarray::ArrayViewMut2::from_shape((matrix.nrows(), stride), &mut *out);
             let own = ndarray::s![.., channel * samples..(channel + 1) * samples];
             let out = out.map_err(Error::usage)?.slice_move(own);
-            super::matrix::convert_into(matrix.view(), out, |signal| signal.into() as f32);
+            super::layout::convert_into(matrix.view(), out, |signal| signal.into() as f32);
         }
         Ok(())
     }

@@ -57,13 +57,13 @@ impl Curve {
         }
     }
 
-    /// The curve as bytes.
     /// The curve with every value `factor` times as high.
     #[must_use]
     pub fn scaled(&self, factor: f64) -> Self {
         Self { knots: self.knots.iter().map(|&(x, y)| (x, factor * y)).collect() }
     }
 
+    /// The curve as bytes.
     pub(crate) fn encode(&self) -> Vec<u8> {
         let numbers = self.knots.iter().flat_map(|&(x, y)| [x, y]);
         numbers.flat_map(f64::to_le_bytes).collect()

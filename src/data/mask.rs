@@ -63,12 +63,11 @@ impl Mask {
 
     /// From a table with the column snp, sample or both.
     pub fn from_table(table: &Table, assay: &Assay, context: &Context) -> Result<Self> {
-        let columns = ["snp", "sample"].map(|name| table.column(name));
-        Self::check_columns(columns.map(|own| own.is_some()), table.columns().len())?;
+        let columns = ["snp", "sample"].map(|name| table.text_column(&[name]));
+        Self::check_columns(columns.each_ref().map(Option::is_some), table.columns().len())?;
         Self::from_names(assay, context, |add| {
             (0..table.rows()).try_for_each(|row| {
-                let names = columns.map(|own| own.map(|own| own.cell(row, 0)).unwrap_or_default());
-                add(names.each_ref().map(String::as_str))
+                add(columns.each_ref().map(|own| own.as_ref().map_or("", |own| &own[row])))
             })
         })
     }

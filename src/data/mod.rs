@@ -3,8 +3,11 @@
 mod bits;
 mod block;
 mod call_set;
+mod columns;
+mod described;
 mod genotypes;
 mod intensities;
+mod layout;
 mod map;
 mod mask;
 mod matrix;
@@ -24,7 +27,8 @@ pub use block::{Block, BlockSink, Calls, Record, Source};
 #[cfg(feature = "io")]
 pub(crate) use call_set::parse_genotype;
 pub use call_set::{AlignedCalls, CallSet};
-pub use genotypes::{Chromosome, Genotypes};
+pub use columns::position_in_row;
+pub use genotypes::{Chromosome, Genotypes, MAX_SAMPLES};
 pub(crate) use intensities::complement as complement_base;
 pub use intensities::{Assay, IntensitySource, MAX_MARKERS, Marker, Orientation, Sex};
 pub use map::{Curve, GeneticMap};

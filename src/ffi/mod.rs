@@ -10,3 +10,5 @@ mod status;
 pub use panics::contain;
 pub use pointers::{c_string, optional_text, required, sized, slice, slice_mut, text};
 pub use status::*;
+
+pub use crate::error::try_collected;

@@ -9,6 +9,7 @@ mod designs;
 mod fasta;
 mod filters;
 mod genotype_files;
+pub(crate) mod host_tables;
 mod input;
 mod intensities;
 mod lines;

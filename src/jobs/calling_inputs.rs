@@ -3,9 +3,9 @@
 use std::{ops::Range, path::PathBuf};
 
 use crate::{
-    Context, Error, Params, Result,
-    data::{Assay, IntensitySource},
-    io::{self, SpooledIntensities},
+    Context, Error, Params, Result, Table,
+    data::{Assay, IntensitySource, Mask},
+    io::{self, SpooledIntensities, host_tables},
 };
 
 /// The files that describe a batch of arrays. Any may be left out.
@@ -26,6 +26,12 @@ pub struct ArrayFiles {
     pub known: Option<PathBuf>,
     /// The table of features whose signals are not to be used.
     pub mask: Option<PathBuf>,
+    /// A table in place of `markers`, whose rows are matched by the column snp.
+    pub marker_table: Option<Table>,
+    /// A table in place of `samples`, whose rows are matched by the column sample.
+    pub sample_table: Option<Table>,
+    /// A table in place of `mask`.
+    pub mask_table: Option<Table>,
 }
 
 /// The signals of a batch, wherever they are kept.
@@ -90,6 +96,10 @@ impl ArrayFiles {
             _ => return Err(Error::usage("give the intensities once, in memory or as a file")),
         };
         tables.try_for_each(|path| io::read_markers(path, &mut assay, context))?;
+        if let Some(table) = &self.marker_table {
+            host_tables::lay_markers(table, &mut assay, context)
+                .map_err(|error| error.at("markers"))?;
+        }
         if let Some(path) = &self.reference {
             io::read_reference(path, &mut assay.markers, context)?;
         }
@@ -97,8 +107,16 @@ impl ArrayFiles {
             source.require_bases(&assay, context)?;
         }
         self.samples.iter().try_for_each(|path| io::read_samples(path, &mut assay, context))?;
+        if let Some(table) = &self.sample_table {
+            host_tables::lay_samples(table, &mut assay, context)
+                .map_err(|error| error.at("samples"))?;
+        }
         self.known.iter().try_for_each(|path| io::read_known(path, &mut assay, context))?;
         self.mask.iter().try_for_each(|path| io::read_mask(path, &mut assay, context))?;
+        if let Some(table) = &self.mask_table {
+            assay.mask =
+                Mask::from_table(table, &assay, context).map_err(|error| error.at("mask"))?;
+        }
         Ok((assay, source))
     }
 }

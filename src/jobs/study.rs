@@ -200,10 +200,7 @@ pub fn concordance(
         "hardy_weinberg" => Ok(found.hardy_weinberg.clone()),
         "hardy_weinberg_tests" => comparison.hardy_weinberg_tests(context),
         "relatives" => Ok(comparison.relatives_table()),
-        _ => Err(Error::usage(format!(
-            "there is no table {name}; there are {}",
-            CONCORDANCE_TABLES.join(", ")
-        ))),
+        _ => Err(Error::unknown("table", name, CONCORDANCE_TABLES)),
     };
     wanted.iter().map(table).collect()
 }

@@ -53,17 +53,11 @@ impl Model {
         Ok(self)
     }
 
-    /// The same kind of model, unfitted, for another panel.
-    #[must_use]
-    pub fn for_panel(&self, panel: Panel, seed: u64) -> Self {
-        Self::new(panel, Arc::clone(&self.method), &self.params, seed)
-    }
-
     /// The same kind of model, unfitted, for these samples. It owes nothing to the panel's others,
     /// so those can be held out.
     pub fn for_samples(&self, samples: &[usize], context: &Context) -> Result<Self> {
         let panel = phase_apart(&self.panel, samples, &self.params.parse()?, context)?;
-        Ok(self.for_panel(panel, context.seed()))
+        Ok(Self::new(panel, Arc::clone(&self.method), &self.params, context.seed()))
     }
 
     /// The panel.

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::TagName;
 use crate::{
-    Column, Context, Error, Result, Table,
-    data::{Contig, Panel, Region},
+    Context, Error, Result, Table,
+    data::{Contig, Panel, Region, position_in_row},
     error::bail,
 };
 
@@ -32,61 +32,56 @@ impl ListedSite {
     /// The rows of a table with `chrom` and `pos` (and perhaps `ref` and `alt`), or `chrom`, `start` and
     /// `end` (both included), or `id`; and any of `weight`, `cost` and `score`.
     pub fn from_table(table: &Table) -> Result<Vec<Self>> {
-        let text = |name: &str, row: usize| Some(named(table, name)?.cell(row, 0));
-        let number = |name: &str, row: usize| match named(table, name) {
-            None => Ok(None),
-            Some(Column::Integer(values)) => Ok(Some(values[row] as f64)),
-            Some(Column::Real(values)) => Ok(Some(values[row]).filter(|value| !value.is_nan())),
-            Some(Column::Text(_)) => {
-                Err(Error::usage(format!("the column {name} must hold numbers")))
-            }
+        if table.rows() == 0 {
+            return Ok(Vec::new());
+        }
+        let [weights, costs, scores] =
+            ["weight", "cost", "score"].map(|name| table.number_column(&[name]));
+        let numbers = [weights?, costs?, scores?];
+        let site = |(row, name): (usize, TagName)| {
+            let [weight, cost, score] =
+                numbers.each_ref().map(|own| Some(own.as_ref()?[row]).filter(|own| !own.is_nan()));
+            Self { name, weight, cost, score }
         };
-        let position = |name: &str, row: usize| match number(name, row)? {
-            Some(bp) if (0.0..=f64::from(i32::MAX)).contains(&bp) && bp.fract() == 0.0 => {
-                Ok(bp as u32)
-            }
-            _ => Err(Error::input(format!(
-                "row {}: the position in {name} is missing, negative or not whole",
-                row + 1
-            ))),
-        };
-        let site = |row: usize| {
-            let name = match (text("chrom", row), text("id", row)) {
-                (Some(chrom), _) if named(table, "pos").is_some() => TagName::Position {
-                    chrom,
-                    position_bp: position("pos", row)?,
-                    alleles: text("ref", row).zip(text("alt", row)).map(Into::into),
-                    id: text("id", row).filter(|id| !id.is_empty()),
-                },
-                (Some(chrom), _) if named(table, "start").is_some() => {
-                    let range_bp = position("start", row)?..position("end", row)? + 1;
-                    if range_bp.is_empty() {
-                        bail!("row {}: the region ends before it starts", row + 1);
-                    }
-                    TagName::Region(Region { chrom, range_bp })
-                }
-                (_, Some(id)) => id.as_str().into(),
-                _ => {
-                    return Err(Error::usage(
-                        "the table needs the columns chrom and pos, or chrom, start and end, or id",
-                    ));
-                }
-            };
-            let [weight, cost, score] = ["weight", "cost", "score"].map(|name| number(name, row));
-            Ok(Self { name, weight: weight?, cost: cost?, score: score? })
-        };
-        (0..table.rows()).map(site).collect()
+        Ok(names_in(table)?.into_iter().enumerate().map(site).collect())
     }
 }
 
-fn named<'a>(table: &'a Table, name: &str) -> Option<&'a Column> {
-    let names: &[&str] = match name {
-        "chrom" => &["chrom", "chr", "chromosome"],
-        "pos" => &["pos", "position"],
-        _ => &[name],
-    };
-    let find = |name: &&str| table.columns().iter().find(|own| own.0.eq_ignore_ascii_case(name));
-    names.iter().find_map(find).map(|own| &own.1)
+fn names_in(table: &Table) -> Result<Vec<TagName>> {
+    let [ids, references, alternates] = ["id", "ref", "alt"].map(|name| table.text_column(&[name]));
+    let rows = 0..table.rows();
+    match (table.text_column(Table::CHROM), &ids) {
+        (Some(chroms), _) if table.named(Table::POSITION).is_some() => {
+            let positions = table.required_numbers(Table::POSITION)?;
+            let name = |row: usize| {
+                let [id, reference, alternate] =
+                    [&ids, &references, &alternates].map(|own| Some(own.as_ref()?[row].to_owned()));
+                Ok(TagName::Position {
+                    chrom: chroms[row].to_owned(),
+                    position_bp: position_in_row(&positions, row)?,
+                    alleles: reference.zip(alternate).map(Into::into),
+                    id: id.filter(|id| !id.is_empty()),
+                })
+            };
+            rows.map(name).collect()
+        }
+        (Some(chroms), _) if table.named(&["start"]).is_some() => {
+            let (starts, ends) =
+                (table.required_numbers(&["start"])?, table.required_numbers(&["end"])?);
+            let name = |row: usize| {
+                let range_bp = position_in_row(&starts, row)?..position_in_row(&ends, row)? + 1;
+                if range_bp.is_empty() {
+                    bail!("row {}: the region ends before it starts", row + 1);
+                }
+                Ok(TagName::Region(Region { chrom: chroms[row].to_owned(), range_bp }))
+            };
+            rows.map(name).collect()
+        }
+        (_, Some(ids)) => Ok(rows.map(|row| ids[row].into()).collect()),
+        _ => Err(Error::usage(
+            "the table needs the columns chrom and pos, or chrom, start and end, or id",
+        )),
+    }
 }
 
 /// The lists that constrain a design. Each may be left out.
@@ -130,10 +125,11 @@ impl DesignInputs {
             }
             "assays" => &mut self.assays,
             _ => {
-                let known = Self::LISTS.join(", ");
-                return Err(Error::usage(format!(
-                    "unknown list {list}; the known ones are: {known}, populations"
-                )));
+                return Err(Error::unknown(
+                    "list",
+                    list,
+                    Self::LISTS.iter().chain(&["populations"]),
+                ));
             }
         };
         own.extend(sites);
@@ -147,11 +143,12 @@ impl DesignInputs {
             return self
                 .add_sites(name, ListedSite::from_table(table).map_err(|error| error.at(name))?);
         }
-        let Some((samples, populations)) = named(table, "sample").zip(named(table, "population"))
+        let [Some(samples), Some(populations)] =
+            ["sample", "population"].map(|name| table.text_column(&[name]))
         else {
             bail!("populations: the table needs the columns sample and population");
         };
-        let rows = (0..table.rows()).map(|row| (samples.cell(row, 0), populations.cell(row, 0)));
+        let rows = (0..table.rows()).map(|row| (samples[row].into(), populations[row].into()));
         self.populations.get_or_insert_default().extend(rows);
         Ok(())
     }

@@ -1,28 +1,24 @@
 //! A batch of arrays: its intensities, markers and samples.
 
-use std::{collections::HashMap, marker::PhantomData, ops::Range, ptr, sync::Arc};
+use std::{marker::PhantomData, ops::Range, ptr, sync::Arc};
 
 use hapweave::{
     Error, Result, Table,
-    data::{Assay, IntensitySource, MAX_MARKERS, Marker, Mask, SampleDetails, Sex},
+    calling::ClusterFile,
+    data::{Assay, IntensitySource, MAX_MARKERS, MAX_SAMPLES, Marker, Mask},
     ffi,
 };
 use libc::{c_int, c_void};
 
 use crate::{
+    bytes::owned,
     context::{options, size_through},
     items::{HPW_INTENSITIES, HPW_MATRIX, HPW_PATH, HPW_TABLE, Slot, Value, accepted, input},
     job::Job,
     matrix::{
         Element, HPW_DOUBLE, HPW_FLOAT, HPW_INT32, Int32, Matrix, hpw_matrix, with_genotypes,
     },
-    table::{CHROM, Input, POSITION, position_bp},
 };
-
-const MAX_SAMPLES: usize = 10_000_000;
-
-/// The names that the column of the markers' names may have.
-const NAME: &[&str] = &["snp", "marker", "id"];
 
 /// The items that describe a batch.
 pub(crate) const SLOTS: [Slot; 7] = [
@@ -149,110 +145,37 @@ fn copy<T: Element + Into<f64>>(
     }
 }
 
-fn require_rows(table: &Table, rows: usize) -> Result<()> {
-    if table.rows() == rows {
-        return Ok(());
-    }
-    Err(Error::usage(format!("the table has {} rows, but the matrices need {rows}", table.rows())))
-}
-
-fn describe_markers(markers: &mut [Marker], table: &Table) -> Result<()> {
-    require_rows(table, markers.len())?;
-    type Setter = fn(&mut Marker, &str);
-    let columns: [(&[&str], Setter); 4] = [
-        (NAME, |marker, text| marker.name = text.into()),
-        (&["allele_a"], |marker, text| marker.bases[0] = Marker::base(text)),
-        (&["allele_b"], |marker, text| marker.bases[1] = Marker::base(text)),
-        (&["ref"], |marker, text| marker.reference = Marker::base(text)),
-    ];
-    for (texts, set) in
-        columns.into_iter().filter_map(|(names, set)| Some((table.text_column(names)?, set)))
-    {
-        markers.iter_mut().zip(texts.iter()).for_each(|(marker, text)| set(marker, text));
-    }
-    if let Some(strands) = table.text_column(&["strand"]) {
-        for (marker, strand) in markers.iter_mut().zip(strands.iter()) {
-            marker.forward = match strand {
-                "+" | "-" => Some(strand == "+"),
-                "" | "." | "?" => None,
-                _ => {
-                    return Err(Error::input(format!(
-                        "the strand {strand:.40?} is not +, - or missing"
-                    )));
-                }
-            };
-        }
-    }
-    if let Some(chroms) = table.text_column(CHROM) {
-        let mut shared = HashMap::<_, Arc<str>>::new();
-        for (marker, chrom) in markers.iter_mut().zip(chroms.iter()).filter(|own| !own.1.is_empty())
-        {
-            marker.chrom = Arc::clone(shared.entry(chrom).or_insert_with(|| chrom.into()));
-        }
-    }
-    let positions = table.number_column(POSITION)?.unwrap_or_default();
-    for row in (0..positions.len()).filter(|&row| !positions[row].is_nan()) {
-        markers[row].position_bp = position_bp(&positions, row)?;
-    }
-    Ok(())
-}
-
-fn describe_samples(assay: &mut Assay, table: &Table) -> Result<()> {
-    require_rows(table, assay.samples.len())?;
-    if let Some(names) = table.text_column(&["sample", "id"]) {
-        assay.samples = names.iter().map(String::from).collect();
-    }
-    if let Some(sexes) = table.text_column(&["sex", "gender"]) {
-        assay.sexes = sexes.iter().map(Sex::parse).collect::<Result<_>>()?;
-    }
-    type Field = fn(&mut SampleDetails) -> &mut Option<String>;
-    // With whether it is a name, for which pedigrees write 0 when there is none.
-    let fields: [(Field, bool); 6] = [
-        (|own| &mut own.family, true),
-        (|own| &mut own.father, true),
-        (|own| &mut own.mother, true),
-        (|own| &mut own.population, false),
-        (|own| &mut own.batch, false),
-        (|own| &mut own.replicate_of, true),
-    ];
-    for (names, (field, is_name)) in SampleDetails::COLUMNS.into_iter().zip(fields) {
-        let Some(texts) = table.text_column(names) else { continue };
-        for (details, text) in assay.details.iter_mut().zip(texts.iter()) {
-            let is_none = text.is_empty() || (is_name && text == "0");
-            *field(details) = (!is_none).then(|| text.to_owned());
-        }
-    }
-    Ok(())
-}
-
 impl Job<'_> {
     /// The batch, if its intensities are in memory, with what the other items in memory say of it.
     pub fn arrays(&self) -> Result<Option<(Assay, &dyn IntensitySource)>> {
         let items = &self.items;
         let known =
             if let Some(Value::Matrix(known)) = items.get("known") { Some(known) } else { None };
-        let tables @ [.., mask] = ["markers", "samples", "mask"].map(|name| items.table(name));
         let given: Vec<_> = items.all("intensities").collect();
         let [Value::Intensities(source)] = given[..] else {
             if given.is_empty() {
                 return Err(crate::items::missing("intensities"));
             } else if given.iter().any(|own| matches!(own, Value::Intensities(_))) {
                 return Err(Error::usage("give the intensities once in memory, or as files"));
-            } else if tables.iter().any(Option::is_some) || known.is_some() {
-                return Err(Error::usage(
-                    "with intensities in files, markers, samples, known and mask are files too",
-                ));
+            } else if known.is_some() {
+                return Err(Error::usage("with intensities in files, known must be a file too"));
             }
             return Ok(None);
         };
         let mut assay =
             self.described_assay([source.host.marker_count, source.host.sample_count])?;
         known.iter().try_for_each(|known| with_genotypes!(known, |view| assay.set_known(view)))?;
-        if let Some(table) = mask {
+        if let Some(table) = items.table("mask") {
             assay.mask =
                 Mask::from_table(table, &assay, &self.context).map_err(|error| error.at("mask"))?;
         }
         Ok(Some((assay, source)))
+    }
+
+    /// The "clusters", if they are given as bytes.
+    pub fn saved_clusters(&self) -> Result<Option<Arc<ClusterFile>>> {
+        let open = |bytes| ClusterFile::open(&owned(bytes)?).map(Arc::new);
+        self.items.bytes("clusters").map(open).transpose()
     }
 
     /// So many markers and samples, with what the tables "markers" and "samples" say of them.
@@ -262,15 +185,16 @@ impl Job<'_> {
             .try_reserve_exact(markers.saturating_add(samples).saturating_mul(2))?;
         let mut assay = Assay::numbered(markers, samples);
         let [markers, samples] = ["markers", "samples"].map(|name| self.items.table(name));
-        assay.has_unnamed_markers = markers.is_none_or(|table| table.named(NAME).is_none());
-        (markers.iter().try_for_each(|table| describe_markers(&mut assay.markers, table)))
+        assay.has_unnamed_markers =
+            markers.is_none_or(|table| table.named(Table::MARKER).is_none());
+        (markers.iter().try_for_each(|table| assay.set_markers(table)))
             .map_err(|error| error.at("markers"))?;
-        (samples.iter().try_for_each(|table| describe_samples(&mut assay, table)))
+        (samples.iter().try_for_each(|table| assay.set_samples(table)))
             .map_err(|error| error.at("samples"))?;
         Ok(assay)
     }
 
-    /// The files among the items that describe the batch.
+    /// The files among the items that describe the batch, and the tables that go with intensities in files.
     #[cfg(feature = "io")]
     pub fn array_files(&self) -> Result<hapweave::jobs::ArrayFiles> {
         let (items, mut files) = (&self.items, hapweave::jobs::ArrayFiles::default());
@@ -278,6 +202,10 @@ impl Job<'_> {
         (files.markers, files.samples) = (items.path("markers")?, items.path("samples")?);
         (files.manifest, files.reference) = (items.path("manifest")?, items.path("reference")?);
         (files.known, files.mask) = (items.path("known")?, items.path("mask")?);
+        if !files.intensities.is_empty() {
+            [files.marker_table, files.sample_table, files.mask_table] =
+                ["markers", "samples", "mask"].map(|name| items.table(name).cloned());
+        }
         Ok(files)
     }
 }

@@ -15,6 +15,7 @@ use libc::c_char;
 
 use crate::{
     arrays,
+    bytes::Buffer,
     context::hpw_context,
     error::hpw_error,
     items::{
@@ -22,7 +23,6 @@ use crate::{
         input, output,
     },
     job::{self, Job},
-    model::{Buffer, owned},
     result::hpw_result,
 };
 
@@ -44,8 +44,9 @@ const CALL: [Slot; 10] = [
 /// In: "intensities", either INTENSITIES or any number of PATHs of files and folders. Optionally:
 ///
 /// - "manifest" and "reference", the PATHs of the vendor's manifest and of the genome's FASTA
-/// - "markers", a PATH, or a TABLE with a row for each marker of INTENSITIES and any of the columns snp,
-///   chrom, pos, allele_a, allele_b, strand ("+" or "-", of the genome) and ref
+/// - "markers", a PATH, or a TABLE with any of the columns snp, chrom, pos, allele_a, allele_b, strand ("+"
+///   or "-", of the genome) and ref. It has a row for each marker of INTENSITIES, and is matched by name
+///   to intensities in files
 /// - "samples", likewise, with any of sample, sex (M, F, 1 or 2; otherwise it is inferred), family, father,
 ///   mother, population, batch and replicate_of
 /// - "known", a PATH, or a MATRIX of copies of B beside INTENSITIES, which anchor the clusters
@@ -151,8 +152,6 @@ fn run(
     saved: Option<Arc<ClusterFile>>,
     sinks: &mut [&mut dyn CallSink],
 ) -> Result<(Assay, Summary)> {
-    use crate::table::Input;
-
     let (items, mut files) = (&job.items, jobs::CallFiles::default());
     (files.inputs, files.open_clusters) = (job.array_files()?, saved);
     for (path, name) in [
@@ -189,8 +188,7 @@ fn run(
 
 fn call(job: &Job) -> Result<()> {
     let (items, with_clusters) = (&job.items, job.items.asks("cluster_report"));
-    let saved =
-        items.bytes("clusters").map(|bytes| ClusterFile::open(&owned(bytes)?)).transpose()?;
+    let saved = job.saved_clusters()?;
     let mut blocks = items.writer("output").map(|writer| Blocks { writer, with_clusters });
     let mut calls = items.keeps("output").then(Calls::default);
     let mut saver = items.asks("save_clusters").then(|| ClusterSaver::new(Vec::new()));
@@ -207,7 +205,7 @@ fn call(job: &Job) -> Result<()> {
         sinks.insert(0, &mut in_order);
     }
     sinks.extend(saver.as_mut().map(|sink| sink as &mut dyn CallSink));
-    let (assay, summary) = run(job, saved.map(Arc::new), &mut sinks)?;
+    let (assay, summary) = run(job, saved, &mut sinks)?;
 
     let mut result = job.result();
     result.add_table("summary", summary.table());

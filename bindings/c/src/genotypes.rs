@@ -2,7 +2,10 @@
 
 use hapweave::{
     Error, Result, Table,
-    data::{ChromosomeNames, Genotypes, MatrixSource, ProbabilityMatrix, Site, SiteList, Source},
+    data::{
+        ChromosomeNames, Genotypes, MatrixSource, ProbabilityMatrix, Site, SiteList, Source,
+        position_in_row,
+    },
     ffi::hpw_status,
 };
 use libc::c_char;
@@ -14,7 +17,7 @@ use crate::{
     job::{self, Job},
     matrix::{Matrix, hpw_matrix, with_genotypes},
     result::hpw_result,
-    table::{CHROM, Input, POSITION, hpw_table, position_bp, table_from},
+    table::{hpw_table, table_from},
 };
 
 /// Samples with their calls: a panel, targets or the truth. One matrix is given, and the other is NULL.
@@ -76,7 +79,8 @@ impl HostGenotypes<'_> {
         read: impl FnOnce(&mut dyn Source) -> Result<T>,
     ) -> Result<T> {
         let Self { sites, samples, values, phased } = self;
-        let (chroms, positions) = (sites.required_text(CHROM)?, sites.required_numbers(POSITION)?);
+        let (chroms, positions) =
+            (sites.required_text(Table::CHROM)?, sites.required_numbers(Table::POSITION)?);
         let [ids, references, alternates] =
             ["id", "ref", "alt"].map(|name| sites.text_column(&[name]));
         if references.is_some() != alternates.is_some() {
@@ -85,7 +89,7 @@ impl HostGenotypes<'_> {
         let mut list = SiteList::default();
         list.rows.try_reserve_exact(sites.rows())?;
         for row in 0..sites.rows() {
-            let mut site = Site::unnamed(position_bp(&positions, row)?);
+            let mut site = Site::unnamed(position_in_row(&positions, row)?);
             site.id =
                 ids.as_ref().map(|ids| &ids[row]).filter(|id| !id.is_empty()).unwrap_or(site.id);
             if let Some((references, alternates)) = references.as_ref().zip(alternates.as_ref()) {
@@ -127,7 +131,7 @@ pub(crate) const REFERENCE: Slot = input("reference", &[HPW_PATH]);
 pub(crate) const CHROMOSOMES: Slot = input("chromosomes", &[crate::items::HPW_TABLE]);
 
 pub(crate) fn chromosome_names(table: &Table) -> Result<ChromosomeNames> {
-    let (old, new) = (table.required_text(CHROM)?, table.required_text(&["name"])?);
+    let (old, new) = (table.required_text(Table::CHROM)?, table.required_text(&["name"])?);
     Ok(ChromosomeNames(old.iter().map(String::from).zip(new.iter().map(String::from)).collect()))
 }
 

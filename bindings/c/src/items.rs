@@ -183,11 +183,7 @@ impl<'a> Items<'a> {
                 break;
             };
             let slot = slots.iter().find(|slot| slot.name == name).ok_or_else(|| {
-                let names: Vec<_> = slots.iter().map(|slot| slot.name).collect();
-                Error::usage(format!(
-                    "unknown item {name:.40}; the known ones are: {}",
-                    names.join(", ")
-                ))
+                Error::unknown("item", format!("{name:.40}"), slots.iter().map(|slot| slot.name))
             })?;
             let is_second_writer = item.kind == HPW_WRITER && found.writer(name).is_some();
             if is_second_writer || (!slot.repeats && found.get(name).is_some()) {

@@ -9,6 +9,7 @@
 )]
 
 mod arrays;
+mod bytes;
 mod calling;
 mod context;
 mod error;

@@ -2,13 +2,14 @@
 
 use hapweave::{
     Error, Model, Params, Result, Table,
-    data::{GeneticMap, Panel, Storage},
+    data::{GeneticMap, Panel},
     ffi::{self, hpw_status},
     jobs,
 };
 use libc::c_char;
 
 use crate::{
+    bytes::{Buffer, owned},
     context::hpw_context,
     error::{create, free, hpw_error},
     items::{
@@ -18,7 +19,6 @@ use crate::{
     job::{self, Arguments, Job, TABLE_OUTPUT},
     prediction,
     result::hpw_result,
-    table::{CHROM, Input, POSITION},
 };
 
 /// A panel with its haplotype model.
@@ -101,9 +101,10 @@ pub unsafe extern "C" fn hpw_model_fit(
 }
 
 fn map_of(table: &Table) -> Result<GeneticMap> {
-    let (positions, places) = (table.required_numbers(POSITION)?, table.required_numbers(&["cm"])?);
-    let (chroms, mut map) = (table.text_column(CHROM), GeneticMap::new("the map"));
-    for (row, (position_bp, position_cm)) in positions.into_iter().zip(places).enumerate() {
+    let (positions, places) =
+        (table.required_numbers(Table::POSITION)?, table.required_numbers(&["cm"])?);
+    let (chroms, mut map) = (table.text_column(Table::CHROM), GeneticMap::new("the map"));
+    for (row, (&position_bp, &position_cm)) in positions.iter().zip(&*places).enumerate() {
         map.push(chroms.as_ref().map_or("", |chroms| &chroms[row]), position_bp, position_cm)
             .map_err(|error| error.at(format!("row {}", row + 1)))?;
     }
@@ -149,27 +150,6 @@ fn open(job: &Job, fit_now: bool) -> Result<hpw_model> {
         .filter_map(|path| std::path::absolute(path).ok())
         .collect(),
     })
-}
-
-/// A copy of the host's bytes.
-pub fn owned(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut copy = Vec::new();
-    Storage::append(&mut copy, bytes).map(|()| copy)
-}
-
-/// Bytes in memory, where a failed allocation is an error.
-#[derive(Default)]
-pub struct Buffer(pub Vec<u8>);
-
-impl std::io::Write for Buffer {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.try_reserve(bytes.len())?;
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
 }
 
 /// Saves a model with its panel, first fitting whatever is not yet fitted.

@@ -4,9 +4,10 @@
 use hapweave::io::{self, ScoreFormat, ScoreWriter};
 use hapweave::{
     Context, Error, Parameters, Result, Table,
+    data::position_in_row,
     ffi::hpw_status,
     jobs,
-    scoring::{ChangeOptions, Changes, Coordinates, Formula, Observations, Transcript},
+    scoring::{ChangeOptions, Changes, Coordinates, Formula, Observations, Scores, Transcript},
 };
 use libc::c_char;
 
@@ -18,7 +19,6 @@ use crate::{
     },
     job::{self, Job, TABLE_OUTPUT},
     result::hpw_result,
-    table::{CHROM, Input, POSITION, position_bp},
 };
 
 const SCORE: [Slot; 15] = [
@@ -98,8 +98,8 @@ fn changes(job: &Job) -> Result<Changes> {
 }
 
 fn observe(changes: &Changes, table: &Table, context: &Context) -> Result<Changes> {
-    let (coordinates, names, positions) = match table.text_column(CHROM) {
-        Some(chroms) => (Coordinates::Genome, chroms, POSITION),
+    let (coordinates, names, positions) = match table.text_column(Table::CHROM) {
+        Some(chroms) => (Coordinates::Genome, chroms, Table::POSITION),
         None => (Coordinates::Coding, table.required_text(&["id"])?, &["cds_position"][..]),
     };
     let (references, alternates) = (table.required_text(&["ref"])?, table.required_text(&["alt"])?);
@@ -107,7 +107,7 @@ fn observe(changes: &Changes, table: &Table, context: &Context) -> Result<Change
         (table.required_numbers(positions)?, Observations::new(changes, context)?);
     for row in 0..table.rows() {
         let (position, alleles) =
-            (position_bp(&positions, row)?.into(), [&references[row], &alternates[row]]);
+            (position_in_row(&positions, row)?.into(), [&references[row], &alternates[row]]);
         (observations.add(coordinates, &names[row], position, alleles))
             .map_err(|error| error.at(format!("row {}", row + 1)))?;
     }
@@ -145,13 +145,12 @@ fn score(job: &Job) -> Result<()> {
     };
     let scores = jobs::score_with(&changes, saved.as_ref(), registry, &params, context)?;
 
-    let tables = ["changes", "counts", "peptides", "mass_offsets", "auc", "delong", "roc"];
     let wanted = |name: &&str| match *name {
         "changes" => items.keeps("output"),
         "peptides" | "mass_offsets" => items.asks(name),
         other => other == "counts" || changes.has_observed(),
     };
-    for name in tables.into_iter().filter(wanted) {
+    for name in Scores::TABLES.into_iter().filter(wanted) {
         job.result().add_table(name, scores.table(name, context)?);
     }
     if items.asks("fit") {

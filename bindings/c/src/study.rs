@@ -21,7 +21,6 @@ use crate::{
     },
     job::{self, Job, TABLE_OUTPUT},
     matrix::with_genotypes,
-    model::owned,
     result::hpw_result,
 };
 
@@ -247,8 +246,7 @@ fn study(
 
 fn multifilter(job: &Job) -> Result<()> {
     let (output, arrays) = (job.table_output("output", "sets", true)?, job.arrays()?);
-    let saved =
-        job.items.bytes("clusters").map(|bytes| ClusterFile::open(&owned(bytes)?)).transpose()?;
+    let saved = job.saved_clusters()?;
     let named = |_| {
         let assay = arrays.as_ref().map(|arrays| arrays.0.clone());
         assay.ok_or_else(|| Error::usage("with intensities in files, it must be a file or a table"))
@@ -256,7 +254,7 @@ fn multifilter(job: &Job) -> Result<()> {
     let truth =
         job.items.get("truth").filter(|own| matches!(own, Value::Table(_) | Value::Matrix(_)));
     let truth = truth.map(|value| call_set(job, "truth", value, named)).transpose()?;
-    let (assay, study) = study(job, arrays, saved.map(Arc::new), truth.as_ref())?;
+    let (assay, study) = study(job, arrays, saved, truth.as_ref())?;
     let table = |name: &str| study.table(name, &assay).unwrap_or_default();
     output.put(|| Ok(table("sets")))?;
     let mut result = job.result();

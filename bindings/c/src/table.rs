@@ -1,10 +1,10 @@
 //! Tables, which have one form on the way in and on the way out.
 
-use std::{borrow::Cow, ptr};
+use std::ptr;
 
 use hapweave::{
     Column, Error, Result, Table, Texts,
-    ffi::{self, hpw_status},
+    ffi::{self, hpw_status, try_collected},
 };
 use libc::{c_char, c_void};
 
@@ -80,19 +80,12 @@ fn write(_: &Table, _: &str) -> Result<()> {
     Err(crate::items::no_files())
 }
 
-fn collected<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
-    let mut all = Vec::new();
-    all.try_reserve_exact(values.len())?;
-    all.extend(values);
-    Ok(all)
-}
-
 /// Whole numbers, unless one is missing, which only a real number can be.
 fn numbers(values: impl ExactSizeIterator<Item = Option<i64>> + Clone) -> Result<Column> {
     if values.clone().all(|value| value.is_some()) {
-        return collected(values.map(Option::unwrap_or_default)).map(Column::Integer);
+        return try_collected(values.map(Option::unwrap_or_default)).map(Column::Integer);
     }
-    collected(values.map(|value| value.map_or(f64::NAN, |own| own as f64))).map(Column::Real)
+    try_collected(values.map(|value| value.map_or(f64::NAN, |own| own as f64))).map(Column::Real)
 }
 
 unsafe fn column_from(column: &hpw_column, rows: usize) -> Result<Column> {
@@ -110,10 +103,12 @@ unsafe fn column_from(column: &hpw_column, rows: usize) -> Result<Column> {
             }
             HPW_FLOAT => {
                 let values = ffi::slice::<f32>(column.data.cast(), rows, "data")?.iter();
-                collected(values.map(|&value| value.into())).map(Column::Real)
+                try_collected(values.map(|&value| value.into())).map(Column::Real)
             }
-            HPW_DOUBLE => collected(ffi::slice(column.data.cast(), rows, "data")?.iter().copied())
-                .map(Column::Real),
+            HPW_DOUBLE => {
+                try_collected(ffi::slice(column.data.cast(), rows, "data")?.iter().copied())
+                    .map(Column::Real)
+            }
             HPW_TEXT => {
                 let mut texts = Texts::default();
                 for &entry in ffi::slice(column.data.cast(), rows, "data")? {
@@ -144,70 +139,4 @@ pub unsafe fn table_from(table: *const hpw_table) -> Result<Table> {
             },
         )
     }
-}
-
-/// Reading an input by the names of its columns, whatever their case and spacing. Each takes the first of
-/// `names` that the table has.
-pub trait Input {
-    fn named(&self, names: &[&str]) -> Option<&Column>;
-
-    /// A column as text. A missing value is empty.
-    fn text_column(&self, names: &[&str]) -> Option<Cow<'_, Texts>> {
-        let shown = |value: &f64| if value.is_nan() { String::new() } else { value.to_string() };
-        Some(match self.named(names)? {
-            Column::Text(texts) => Cow::Borrowed(texts),
-            Column::Integer(values) => Cow::Owned(values.iter().collect()),
-            Column::Real(values) => Cow::Owned(values.iter().map(shown).collect()),
-        })
-    }
-
-    /// A column as numbers. A missing value is NaN.
-    fn number_column(&self, names: &[&str]) -> Result<Option<Vec<f64>>> {
-        match self.named(names) {
-            None => Ok(None),
-            Some(Column::Integer(values)) => {
-                collected(values.iter().map(|&own| own as f64)).map(Some)
-            }
-            Some(Column::Real(values)) => collected(values.iter().copied()).map(Some),
-            Some(Column::Text(_)) => {
-                Err(Error::usage(format!("the column {} must hold numbers", names[0])))
-            }
-        }
-    }
-
-    fn required_text(&self, names: &[&str]) -> Result<Cow<'_, Texts>> {
-        self.text_column(names).ok_or_else(|| absent(names))
-    }
-
-    fn required_numbers(&self, names: &[&str]) -> Result<Vec<f64>> {
-        self.number_column(names)?.ok_or_else(|| absent(names))
-    }
-}
-
-impl Input for Table {
-    fn named(&self, names: &[&str]) -> Option<&Column> {
-        let plain = |name: &str| name.replace(['_', '.', ' '], "").to_lowercase();
-        let find = |name: &&str| self.columns().iter().find(|own| plain(&own.0) == plain(name));
-        names.iter().find_map(find).map(|(_, column)| column)
-    }
-}
-
-fn absent(names: &[&str]) -> Error {
-    Error::usage(format!("there is no column {}", names.join(" or ")))
-}
-
-/// The names that the columns of a place may have.
-pub(crate) const CHROM: &[&str] = &["chrom", "chr", "chromosome"];
-pub(crate) const POSITION: &[&str] = &["pos", "position"];
-
-/// The position in a row, counted from 0.
-pub fn position_bp(positions: &[f64], row: usize) -> Result<u32> {
-    let position = positions[row];
-    if f64::from(position as u32) == position {
-        return Ok(position as u32);
-    }
-    Err(Error::input(format!(
-        "row {}: the position {position} is missing, negative or not whole",
-        row + 1
-    )))
 }

@@ -16,7 +16,6 @@ use crate::{
     job::{Job, TABLE_OUTPUT},
     model::{hpw_model, on_model},
     result::hpw_result,
-    table::Input,
 };
 
 /// Chooses and ranks tag SNPs. `params` gives a "count", a "budget" or a "target_r2", and may name the

@@ -17,6 +17,7 @@ use crate::{
         counts::{Counter, DOUBT_UNITS, Rank, Row, add, sum_stricter},
         filter::Likeliest,
     },
+    context::lock,
     data::AlignedCalls,
     error::try_filled,
 };
@@ -100,7 +101,7 @@ impl<'a> Sweep<'a> {
                 }
             }
             if pending.len() >= PENDING || row + 1 == part.quality().len() {
-                let mut cells = self.cells.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut cells = lock(&self.cells);
                 pending.drain(..).for_each(|(cell, own)| add(&mut cells[cell], &own));
                 drop(cells);
                 context.check()?;

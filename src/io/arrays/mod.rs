@@ -108,7 +108,8 @@ pub fn read_intensities(
     Ok((assay, SpooledIntensities { channels, of_bases, values }))
 }
 
-const UNDESCRIBED: &str = "which are called as autosomal unless another file places them";
+pub(super) const UNDESCRIBED: &str =
+    "which are called as autosomal unless another file places them";
 
 /// Gives the markers of `assay` the place, alleles and strand that a manifest or a table has for them.
 pub fn read_markers(path: &Path, assay: &mut Assay, context: &Context) -> Result<()> {

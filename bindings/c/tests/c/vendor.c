@@ -47,6 +47,26 @@ int main(void) {
         }
     }
     hpw_result_free(called);
+
+    /* Tables in memory are matched by name, and laid over the manifest. */
+    const char *const snps[] = {"m7", "other", "m2"}, *const names[] = {"s9", "s4"}, *const sexes[] = {"M", "F"};
+    const int32_t places[] = {700, 1, 200};
+    const hpw_item in_file = {"intensities", HPW_PATH, "report.txt"};
+    OK(hpw_call(ITEMS(in_file, described,
+                      {"markers", HPW_TABLE, &TABLE(3, {"snp", HPW_TEXT, snps}, {"pos", HPW_INT32, places})},
+                      {"samples", HPW_TABLE, &TABLE(2, {"sample", HPW_TEXT, names}, {"sex", HPW_TEXT, sexes})},
+                      {"mask", HPW_TABLE, &TABLE(1, {"snp", HPW_TEXT, snps}, {"sample", HPW_TEXT, names})}),
+                NULL, NULL, &called, &error));
+    const hpw_table *markers = hpw_result_table(called, "marker_report");
+    const int64_t *positions = hpw_table_column(markers, "pos", HPW_INT64);
+    const char *const *bases = hpw_table_column(markers, "allele_a", HPW_TEXT);
+    const char *const *given = hpw_table_column(hpw_result_table(called, "sample_report"), "given_sex", HPW_TEXT);
+    HOLDS(positions[7] == 700 && positions[2] == 200 && positions[3] == 4 && *bases[7] == 'T');
+    HOLDS(*given[9] == 'M' && *given[4] == 'F' && *given[0] == 'U');
+    HOLDS(CELL(int8_t, hpw_result_matrix(called, "genotypes"), 7, 9) == -1);
+    FAILS(hpw_call(ITEMS(in_file, {"samples", HPW_TABLE, &TABLE(3, {"sample", HPW_TEXT, snps})}), NULL, NULL, NULL, &error),
+          HPW_ERROR_INPUT, "names agree");
+    hpw_result_free(called);
     hpw_result_free(read);
     return EXIT_SUCCESS;
 }
