@@ -7,10 +7,11 @@ use super::{
     kernel::{Bias, Mixtures, Point, Points, Shape},
     lanes::{LANES, Lanes},
 };
-use crate::{Result, data::Sex, error::try_filled};
-
-/// The genotype of a point that has no call, or that is not known beforehand.
-pub const NO_CALL: i8 = -1;
+use crate::{
+    Result,
+    data::{NO_CALL, Sex},
+    error::try_filled,
+};
 
 /// How many copies of a marker each sex has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -39,7 +39,7 @@ mod simulate;
 mod sink;
 pub mod study;
 
-pub use block::{Inheritance, NO_CALL, Posteriors, Signals};
+pub use block::{Inheritance, Posteriors, Signals};
 pub use clusters::{Axes, Cluster, Clusters};
 pub use cohort::Relatives;
 pub use contrast::{Contrast, ContrastOptions};
@@ -56,6 +56,7 @@ pub use screen::Screened;
 pub use simulate::{SimulateOptions, Simulated, simulate, simulate_from};
 pub use sink::{CallSink, Called, Calls, GENOTYPE_NAMES, Setting};
 
+pub use crate::data::NO_CALL;
 use crate::{Context, Parameter, Params, Result};
 
 /// A way to call genotypes, in two steps: learn from markers of the whole assay, then call blocks.

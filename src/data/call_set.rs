@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{Context, Error, Result, Table, error::bail};
 
-const NO_CALL: i8 = -1;
+/// The genotype of a point that has no call, or that is not known beforehand.
+pub const NO_CALL: i8 = -1;
 
 /// A pair that no row has given, which counts as no call.
 const ABSENT: i8 = -2;

@@ -155,6 +155,11 @@ impl Source for &Genotypes {
     }
 }
 
+/// The names of samples that have none: `sample1`, `sample2`, ….
+pub(crate) fn numbered_samples(count: usize) -> Vec<String> {
+    (1..=count).map(|number| format!("sample{number}")).collect()
+}
+
 pub(super) fn check_sample_count(count: usize) -> Result<()> {
     match count {
         0 => bail!("there are no samples"),

@@ -156,7 +156,7 @@ impl Assay {
     pub fn numbered(markers: usize, samples: usize) -> Self {
         Self::new(
             (1..=markers).map(|number| Marker::new(format!("snp{number}"))).collect(),
-            (1..=samples).map(|number| format!("sample{number}")).collect(),
+            super::numbered_samples(samples),
         )
     }
 

@@ -157,7 +157,6 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
                 expected.0
             )));
         }
-        let numbered = || (1..=count).map(|number| format!("sample{number}")).collect();
         let (mut order, mut ranks) = (Vec::from_iter(0..expected.0), FxHashMap::default());
         order.sort_by_cached_key(|&row| {
             let ((chrom, site), next) = (sites.rows[row], ranks.len());
@@ -165,7 +164,7 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
         });
         Ok(Self {
             sites,
-            samples: samples.unwrap_or_else(numbered),
+            samples: samples.unwrap_or_else(|| super::numbered_samples(count)),
             values,
             phased,
             order,

@@ -64,7 +64,7 @@ impl Change<'_> {
 
     /// The letters of the old and the new amino acid.
     pub fn amino_acids(&self) -> [u8; 2] {
-        [self.codon.amino_acid, self.codon.changed_amino_acids[self.change]]
+        self.codon.amino_acids(self.change)
     }
 
     /// The monoisotopic mass that the protein gains.

@@ -215,8 +215,7 @@ impl Changes {
 
     /// As [`Change::amino_acids`], without the search for the transcript.
     pub(super) fn amino_acids(&self, id: ChangeId) -> [u8; 2] {
-        let codon = &self.index.kinds[self.index.kind_of[id.codon()] as usize];
-        [codon.amino_acid, codon.changed_amino_acids[id.change()]]
+        self.index.kinds[self.index.kind_of[id.codon()] as usize].amino_acids(id.change())
     }
 
     /// The place of a change in an array over kinds of codon.

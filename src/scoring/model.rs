@@ -59,6 +59,11 @@ impl Codon {
         bases
     }
 
+    /// The letters of the amino acid before a change, and after it.
+    pub(super) fn amino_acids(&self, change: usize) -> [u8; 2] {
+        [self.amino_acid, self.changed_amino_acids[change]]
+    }
+
     /// Whether a change is between A and G or between C and T.
     pub fn is_transition(&self, change: usize) -> bool {
         self.reference(change) ^ self.alternate(change) == 2

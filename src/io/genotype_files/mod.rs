@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use super::{arrays::ReportedGenotypes, at_file, text::read_lines};
 use crate::{
     Context, Error, Result,
-    data::{ChromosomeNames, Source, UNKNOWN_CHROMOSOME},
+    data::{ChromosomeNames, Source, UNKNOWN_CHROMOSOME, numbered_samples},
 };
 
 /// A file of genotypes or haplotypes, with the files that a vendor's report needs. A path converts to one.
@@ -155,8 +155,4 @@ fn sample_names(ids: Vec<(String, String)>) -> Vec<String> {
     ids.into_iter()
         .map(|(family, own)| if distinct { own } else { format!("{family}_{own}") })
         .collect()
-}
-
-fn numbered_samples(count: usize) -> Vec<String> {
-    (1..=count).map(|number| format!("sample{number}")).collect()
 }
