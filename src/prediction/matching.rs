@@ -250,6 +250,11 @@ impl ChromosomeMatch {
         Ok(rows.into_iter().zip(block.calls.missing.counts().iter().copied()).collect())
     }
 
+    /// The positions of these sites.
+    pub fn positions_bp(&self, pairs: &[Pair]) -> Vec<u32> {
+        pairs.iter().map(|pair| self.sites.positions_bp()[pair.target_row]).collect()
+    }
+
     /// The targets' rows at these sites, in order, and those rows as a block.
     pub fn gather(&self, pairs: &[Pair], context: &Context) -> Result<(Vec<usize>, Block)> {
         let mut rows: Vec<_> = pairs.iter().map(|pair| pair.target_row).collect();

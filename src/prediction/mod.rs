@@ -12,6 +12,8 @@ mod export;
 mod matching;
 mod queries;
 mod records;
+mod regions;
+mod seams;
 mod sink;
 mod strand;
 mod windows;
@@ -23,6 +25,8 @@ pub use export::write_haplotypes;
 pub use matching::SiteClass;
 pub(crate) use matching::{ChromosomeMatch, Pair, match_sites};
 pub use queries::{Drawn, SampleOptions, log_likelihoods, sample};
+pub use regions::{find_seams, regions};
+pub use seams::Seams;
 pub use sink::{Origin, Predicted, PredictionSink};
 pub use strand::is_judged_alone;
 
@@ -96,16 +100,23 @@ pub fn predict(
     sink: &mut impl PredictionSink,
     context: &Context,
 ) -> Result<Summary> {
-    if options.probabilities && !targets.has_probabilities() {
-        return Err(Error::usage(
-            "probabilities are asked for, but the targets were read without theirs",
-        ));
-    }
-    let region: Option<Region> = options.region.as_deref().map(str::parse).transpose()?;
-    let range_bp = region.as_ref().map_or(0..MAX_POSITION_BP + 1, |region| region.range_bp.clone());
-    let only = region.as_ref().map(|region| region.chrom.as_str());
-    let matches = match_sites(model.panel(), targets, only, context)?;
-    warn_of_untyped_contigs(model, &matches, only, context);
+    predict_with_seams(model, targets, &Seams::default(), options, impute_options, sink, context)
+}
+
+/// As [`predict`], and with the same records. What comes before a region is not phased as far as
+/// its `seams` are known.
+pub fn predict_with_seams(
+    model: &Model,
+    targets: &Genotypes,
+    seams: &Seams,
+    options: &PredictOptions,
+    impute_options: &ImputeOptions,
+    sink: &mut impl PredictionSink,
+    context: &Context,
+) -> Result<Summary> {
+    let run = Run::new(model, targets, options, impute_options, context)?;
+    let Run { matches, range_bp, region, .. } = &run;
+    warn_of_untyped_contigs(model, matches, region.as_ref().map(|own| &*own.chrom), context);
     let chroms: Vec<_> = matches.iter().map(|matched| matched.chrom.as_str()).collect();
     let last_bp = matches.iter().map(|matched| matched.target.chunks.range_bp().end);
     let last_bp = last_bp
@@ -114,7 +125,7 @@ pub fn predict(
     sink.begin(targets.samples(), &chroms, last_bp.unwrap_or(1) - 1)?;
 
     let (mut records, mut doubts, mut rates) = (0, 0, Vec::new());
-    for matched in &matches {
+    for matched in matches {
         let mut emitter = Emitter {
             matched,
             sink: &mut *sink,
@@ -122,45 +133,107 @@ pub fn predict(
             next_bp: range_bp.start,
             context,
         };
-        for (index, pairs) in &matched.contigs {
-            let contig = &model.panel().contigs()[*index];
-            let span = contig.chunks.range_bp();
-            let span = span.start.max(range_bp.start)..span.end.min(range_bp.end);
-            if span.is_empty() {
-                continue;
-            }
+        run.each_contig(matched, |windows, span| {
+            let contig = windows.contig;
             emitter.pass_through(span.start)?;
-            let fitted = model.for_imputing(*index, impute_options, context)?;
-            let typed: Vec<_> = pairs.iter().map(|pair| pair.panel_row).collect();
-            let imputer = fitted.imputer(contig, &typed, impute_options, context)?;
-            let imputer = imputer.unwrap_or_else(|| Box::new(GenericImputer(&*fitted)));
-            rates.push((contig.chrom.clone(), imputer.rates()));
+            rates.push((contig.chrom.clone(), windows.imputer.rates()));
             context.stage(
                 "imputing",
                 contig.chunks.overlapping(&span).iter().map(|chunk| chunk.rows.len() as u64).sum(),
             );
-            let windows = Windows {
-                index: *index,
-                contig,
-                matched,
-                pairs,
-                imputer: &*imputer,
-                uses_probabilities: options.probabilities,
-            };
-            windows.visit(span, context, |imputed, end_bp| {
+            windows.visit(span, seams, context, |imputed, end_bp| {
                 let sent = |doubt: &&Doubt| {
                     (emitter.next_bp..end_bp).contains(&imputed.positions_bp[doubt.site as usize])
                 };
                 doubts += imputed.doubts.iter().filter(sent).count() as u64;
                 emitter.emit(Some(imputed), end_bp)
-            })?;
-        }
+            })
+        })?;
         emitter.pass_through(range_bp.end)?;
     }
-    if let Some(region) = region.filter(|_| records == 0) {
+    if let Some(region) = region.as_ref().filter(|_| records == 0) {
         context.warn(format!("there are no sites in {region}"));
     }
-    Ok(Summary { matches, range_bp, records, doubts, rates })
+    Ok(Summary { matches: run.matches, range_bp: run.range_bp, records, doubts, rates })
+}
+
+/// Targets that are matched to the panel, and what is to be predicted of them.
+struct Run<'a> {
+    model: &'a Model,
+    samples: &'a [String],
+    matches: Vec<ChromosomeMatch>,
+    region: Option<Region>,
+    range_bp: Range<u32>,
+    uses_probabilities: bool,
+    options: &'a ImputeOptions,
+    context: &'a Context,
+}
+
+impl<'a> Run<'a> {
+    fn new(
+        model: &'a Model,
+        targets: &'a Genotypes,
+        PredictOptions { region, probabilities }: &PredictOptions,
+        options: &'a ImputeOptions,
+        context: &'a Context,
+    ) -> Result<Self> {
+        if *probabilities && !targets.has_probabilities() {
+            return Err(Error::usage(
+                "probabilities are asked for, but the targets were read without theirs",
+            ));
+        }
+        let region: Option<Region> = region.as_deref().map(str::parse).transpose()?;
+        let only = region.as_ref().map(|region| region.chrom.as_str());
+        Ok(Self {
+            model,
+            samples: targets.samples(),
+            matches: match_sites(model.panel(), targets, only, context)?,
+            range_bp: region.as_ref().map_or(0..MAX_POSITION_BP + 1, |own| own.range_bp.clone()),
+            region,
+            uses_probabilities: *probabilities,
+            options,
+            context,
+        })
+    }
+
+    /// Hands `visit` the windows of each typed contig of a chromosome, with its positions in the region.
+    fn each_contig(
+        &self,
+        matched: &ChromosomeMatch,
+        mut visit: impl FnMut(&Windows, Range<u32>) -> Result<()>,
+    ) -> Result<()> {
+        let Self { model, options, uses_probabilities, context, .. } = *self;
+        for (index, pairs) in &matched.contigs {
+            let contig = &model.panel().contigs()[*index];
+            let span = contig.chunks.range_bp();
+            let span = span.start.max(self.range_bp.start)..span.end.min(self.range_bp.end);
+            if span.is_empty() {
+                continue;
+            }
+            let fitted = model.for_imputing(*index, options, context)?;
+            let typed: Vec<_> = pairs.iter().map(|pair| pair.panel_row).collect();
+            let imputer = fitted.imputer(contig, &typed, options, context)?;
+            let imputer = imputer.unwrap_or_else(|| Box::new(GenericImputer(&*fitted)));
+
+            // The calibrated rates stand for the panel and its map.
+            let of_model = (model.method().name(), contig.haplotypes(), imputer.rates(), &typed);
+            let of_run = (self.samples, options, uses_probabilities, context.seed());
+            let mut settings = crc32fast::Hasher::new();
+            settings.update(format!("{of_model:?}{of_run:?}").as_bytes());
+            let windows = Windows {
+                index: *index,
+                contig,
+                matched,
+                pairs,
+                positions_bp: matched.positions_bp(pairs),
+                imputer: &*imputer,
+                uses_probabilities,
+                settings,
+            };
+            visit(&windows, span)?;
+        }
+        Ok(())
+    }
 }
 
 fn warn_of_untyped_contigs(

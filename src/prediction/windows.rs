@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
-use super::{ChromosomeMatch, Pair, doubts::Doubts};
+use super::{ChromosomeMatch, Pair, Seams, doubts::Doubts};
 use crate::{
     Context, Result,
-    data::{BitMatrix, Calls, Contig, Doubt, FIRST_COLUMNS, Window},
-    haplotype::{Imputer, PhasedWindow, TypedWindow, seams::exchanged_samples},
+    data::{BitMatrix, Calls, Contig, Doubt, FIRST_COLUMNS, Window, ones},
+    haplotype::{
+        Imputer, PhasedWindow, TypedWindow,
+        seams::{Seam, seam},
+    },
 };
 
 /// The most typed sites in the core of a window.
@@ -33,13 +36,30 @@ pub(super) struct Imputed<'a> {
     pub doubts: &'a [Doubt],
 }
 
+/// One window, in a contig's typed sites.
+pub(super) struct Span {
+    pub core: Range<usize>,
+    /// The core with its flanks.
+    sites: Range<usize>,
+}
+
+/// A window whose samples are phased, each in an order of its own.
+struct Phased<'a, 'b> {
+    typed: &'a TypedWindow,
+    phased: &'a mut (dyn PhasedWindow + 'b),
+    doubts: &'a [Doubt],
+}
+
 pub(super) struct Windows<'a> {
     pub index: usize,
     pub contig: &'a Contig,
     pub matched: &'a ChromosomeMatch,
     pub pairs: &'a [Pair],
+    pub positions_bp: Vec<u32>,
     pub imputer: &'a dyn Imputer,
     pub uses_probabilities: bool,
+    /// A checksum of what decides the phase, but for the calls.
+    pub settings: crc32fast::Hasher,
 }
 
 impl Windows<'_> {
@@ -47,117 +67,150 @@ impl Windows<'_> {
     pub fn visit(
         &self,
         span_bp: Range<u32>,
+        seams: &Seams,
         context: &Context,
         mut emit: impl FnMut(&Imputed, u32) -> Result<()>,
     ) -> Result<()> {
-        let positions_bp: Vec<_> = self
-            .pairs
-            .iter()
-            .map(|pair| self.matched.sites.positions_bp()[pair.target_row])
-            .collect();
         let bound_bp = |site: usize| match site {
             0 => span_bp.start,
-            _ => positions_bp
-                .get(site)
+            _ => (self.positions_bp.get(site))
                 .map_or(span_bp.end, |&position| position.clamp(span_bp.start, span_bp.end)),
         };
-        let plan = self.plan(&positions_bp);
-        let mut panel = self.contig.window(&[], context)?;
-        let mut previous: Option<(Range<usize>, BitMatrix)> = None;
-        for (core, sites) in
-            plan.into_iter().take_while(|(core, _)| bound_bp(core.start) < span_bp.end)
+        let mut plan = plan(self.contig, &self.positions_bp);
+        plan.retain(|span| bound_bp(span.core.start) < span_bp.end);
+        let is_wanted = |span: &Span| bound_bp(span.core.start) < bound_bp(span.core.end);
+
+        // The order of a sample's haplotypes follows from the windows before the span, so those
+        // are phased too, unless their seams are known.
+        let mut exchanged = vec![0; (2 * self.samples()).div_ceil(64)];
+        let mut first = 0;
+        while let [passed, next, ..] = &plan[first..]
+            && !is_wanted(passed)
+            && let Some(seam) =
+                seams.get(self.start(next), || self.check(next, context), self.samples())?
         {
-            let mut calls = self.matched.calls(&self.pairs[sites.clone()], context)?;
-            // The order of a sample's haplotypes follows from the windows before, so those of an
-            // unphased sample are phased even where they are outside the span.
-            if bound_bp(core.start) == bound_bp(core.end)
-                && !calls.unphased.any()
-                && !self.uses_probabilities
-            {
-                previous = Some((sites, calls.alleles));
+            seam.carry(&mut exchanged);
+            first += 1;
+        }
+
+        self.phase_each(&plan[first..], is_wanted, context, |span, seam, window| {
+            seam.inspect(|seam| seam.carry(&mut exchanged));
+            let Some(Phased { typed, phased, doubts }) = window else { return Ok(()) };
+            let exchanged: Vec<_> = ones(exchanged.iter().copied()).collect();
+            let (core, positions_bp) = (&span.core, &self.positions_bp[span.sites.clone()]);
+            let gap_at = |bound: u32| positions_bp.partition_point(|&position| position < bound);
+            for start in core.clone().step_by(self.pass_sites()) {
+                let range_bp = bound_bp(start)..bound_bp(core.end.min(start + self.pass_sites()));
+                if !range_bp.is_empty() {
+                    phased.prepare(gap_at(range_bp.start)..gap_at(range_bp.end) + 1, context)?;
+                    let imputed = Imputed {
+                        index: self.index,
+                        contig: self.contig,
+                        typed,
+                        positions_bp,
+                        phased,
+                        exchanged: &exchanged,
+                        doubts,
+                    };
+                    emit(&imputed, range_bp.end)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Adds the seams that lie within `range_bp` or just after it.
+    pub fn find_seams(
+        &self,
+        range_bp: &Range<u32>,
+        seams: &mut Seams,
+        context: &Context,
+    ) -> Result<()> {
+        let plan = plan(self.contig, &self.positions_bp);
+        let begun = |position_bp| plan.partition_point(|span| self.start(span).1 <= position_bp);
+        let plan = &plan[begun(range_bp.start).saturating_sub(1)..begun(range_bp.end)];
+        context.stage("phasing", plan.len() as u64);
+        let keep = |span: &Span, seam: Option<Seam>, _: Option<Phased>| {
+            if let Some(seam) = seam {
+                seams.insert(self.start(span), self.check(span, context)?, &seam, self.samples());
+            }
+            context.advance(1)
+        };
+        self.phase_each(plan, |_| false, context, keep)
+    }
+
+    /// Hands `visit` each window of `plan`, with its seam unless it is the first. One that is not
+    /// wanted, and whose phase is all given, is not phased.
+    fn phase_each(
+        &self,
+        plan: &[Span],
+        is_wanted: impl Fn(&Span) -> bool,
+        context: &Context,
+        mut visit: impl FnMut(&Span, Option<Seam>, Option<Phased>) -> Result<()>,
+    ) -> Result<()> {
+        let mut panel = self.contig.window(&[], context)?;
+        let mut previous: Option<(usize, BitMatrix)> = None;
+        for span @ Span { core, sites } in plan {
+            let core = core.start - sites.start..core.end - sites.start;
+            let mut seam_of = |calls: &Calls<BitMatrix>, alleles: &BitMatrix| {
+                let (start, old) = previous.replace((sites.start, alleles.clone()))?;
+                Some(seam(calls, core.start, alleles, &old, sites.start - start))
+            };
+            let pairs = &self.pairs[sites.clone()];
+            let mut calls = self.matched.calls(pairs, context)?;
+            if !is_wanted(span) && !calls.unphased.any() && !self.uses_probabilities {
+                visit(span, seam_of(&calls, &calls.alleles), None)?;
                 continue;
             }
             fill_ploidy_of_missing_calls(&mut calls);
             let mut typed = TypedWindow {
-                panel: self.slide(&panel, &sites, context)?,
+                panel: self.slide(&panel, sites, context)?,
                 calls,
                 soft_calls: Vec::new(),
-                core: core.start - sites.start..core.end - sites.start,
+                core: core.clone(),
             };
-            let pass_sites = (MOST_SAMPLE_GAPS / (typed.calls.alleles.columns() / 2)).max(16);
             let mut doubts = Vec::new();
             if self.uses_probabilities {
-                doubts =
-                    Doubts::load(self.matched, &self.pairs[sites.clone()], &mut typed, context)?
-                        .settle(&mut typed, self.contig, self.imputer, pass_sites, context)?;
-            }
-            let mut phased = self.imputer.phase(&typed, context)?;
-            let mut alleles = phased.haplotypes().alleles.clone();
-            let exchanged = previous.map_or_else(Vec::new, |(before, old)| {
-                exchanged_samples(
-                    &typed.calls,
-                    typed.core.start,
-                    &alleles,
-                    &old,
-                    sites.start - before.start,
-                )
-            });
-            for (site, &first) in (0..alleles.rows())
-                .flat_map(|site| exchanged.iter().map(move |first| (site, first)))
-            {
-                alleles.swap(site, first, first + 1);
-            }
-
-            let positions_bp = &positions_bp[sites.clone()];
-            for start in core.clone().step_by(pass_sites) {
-                let range_bp = bound_bp(start)..bound_bp(core.end.min(start + pass_sites));
-                if !range_bp.is_empty() {
-                    let gap_at =
-                        |bound: u32| positions_bp.partition_point(|&position| position < bound);
-                    phased.prepare(gap_at(range_bp.start)..gap_at(range_bp.end) + 1, context)?;
-                    let Self { index, contig, .. } = *self;
-                    emit(
-                        &Imputed {
-                            index,
-                            contig,
-                            typed: &typed,
-                            positions_bp,
-                            phased: &*phased,
-                            exchanged: &exchanged,
-                            doubts: &doubts,
-                        },
-                        range_bp.end,
-                    )?;
+                let open = Doubts::load(self.matched, pairs, &mut typed, context)?;
+                if is_wanted(span) {
+                    let Self { contig, imputer, .. } = *self;
+                    doubts =
+                        open.settle(&mut typed, contig, imputer, self.pass_sites(), context)?;
                 }
             }
+            let mut phased = self.imputer.phase(&typed, context)?;
+            let seam = seam_of(&typed.calls, &phased.haplotypes().alleles);
+            visit(
+                span,
+                seam,
+                Some(Phased { typed: &typed, phased: &mut *phased, doubts: &doubts }),
+            )?;
             drop(phased);
-            (panel, previous) = (typed.panel, Some((sites, alleles)));
+            panel = typed.panel;
         }
         Ok(())
     }
 
-    /// The core of each window, and its sites with the flanks. Typed sites of one position stay together.
-    fn plan(&self, positions_bp: &[u32]) -> Vec<(Range<usize>, Range<usize>)> {
-        let total = positions_bp.len();
-        let count = total.div_ceil(CORE_SITES);
-        let first_at_position = |site: usize| {
-            positions_bp.get(site).map_or(total, |&at| positions_bp.partition_point(|&p| p < at))
-        };
-        let cm = |position_bp: u32| self.contig.position_cm(position_bp);
-        let window = |index: usize| {
-            let core = first_at_position(index * total / count)
-                ..first_at_position((index + 1) * total / count);
-            let (first_cm, last_cm) =
-                (cm(*positions_bp[core.clone()].first()?), cm(positions_bp[core.end - 1]));
-            let before =
-                core.start - positions_bp.partition_point(|&p| cm(p) < first_cm - LEAST_FLANK_CM);
-            let after =
-                positions_bp.partition_point(|&p| cm(p) <= last_cm + LEAST_FLANK_CM) - core.end;
-            let [before, after] =
-                [before, after].map(|sites| sites.clamp(LEAST_FLANK_SITES, MOST_FLANK_SITES));
-            Some((core.clone(), core.start.saturating_sub(before)..total.min(core.end + after)))
-        };
-        (0..count).filter_map(window).collect()
+    fn samples(&self) -> usize {
+        self.matched.target.chunks.columns / 2
+    }
+
+    fn pass_sites(&self) -> usize {
+        (MOST_SAMPLE_GAPS / self.samples()).max(16)
+    }
+
+    /// The chromosome and position at which a window's core starts.
+    fn start(&self, span: &Span) -> (&str, u32) {
+        (&self.matched.chrom, self.positions_bp[span.core.start])
+    }
+
+    /// What tells a saved seam of this window from that of another run.
+    fn check(&self, span: &Span, context: &Context) -> Result<u32> {
+        let (mut hasher, pairs) = (self.settings.clone(), &self.pairs[span.sites.clone()]);
+        for plane in self.matched.calls(pairs, context)?.planes() {
+            hasher.update(bytemuck::cast_slice(plane.words()));
+        }
+        Ok(hasher.finalize())
     }
 
     /// The panel at these typed sites, reading only those that `loaded` lacks.
@@ -169,6 +222,29 @@ impl Windows<'_> {
         window.append(&self.contig.window(&rows[kept.len()..], context)?)?;
         Ok(window)
     }
+}
+
+/// The windows of a contig that is typed at `positions_bp`. Typed sites of one position stay together.
+pub(super) fn plan(contig: &Contig, positions_bp: &[u32]) -> Vec<Span> {
+    let total = positions_bp.len();
+    let count = total.div_ceil(CORE_SITES);
+    let first_at_position = |site: usize| {
+        positions_bp.get(site).map_or(total, |&at| positions_bp.partition_point(|&p| p < at))
+    };
+    let cm = |position_bp: u32| contig.position_cm(position_bp);
+    let window = |index: usize| {
+        let core = first_at_position(index * total / count)
+            ..first_at_position((index + 1) * total / count);
+        let (first_cm, last_cm) =
+            (cm(*positions_bp[core.clone()].first()?), cm(positions_bp[core.end - 1]));
+        let before =
+            core.start - positions_bp.partition_point(|&p| cm(p) < first_cm - LEAST_FLANK_CM);
+        let after = positions_bp.partition_point(|&p| cm(p) <= last_cm + LEAST_FLANK_CM) - core.end;
+        let [before, after] =
+            [before, after].map(|sites| sites.clamp(LEAST_FLANK_SITES, MOST_FLANK_SITES));
+        Some(Span { sites: core.start.saturating_sub(before)..total.min(core.end + after), core })
+    };
+    (0..count).filter_map(window).collect()
 }
 
 /// Files write a missing call as `.` or `./.` whatever the ploidy, so it takes a called neighbour's.

@@ -23,6 +23,7 @@ mod power;
 mod prediction;
 mod probabilities;
 mod real_haplotypes;
+mod regions;
 mod scoring;
 mod scoring_files;
 mod scoring_real;

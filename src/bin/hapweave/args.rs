@@ -3,38 +3,42 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
-use hapweave::io::GenotypeFile;
+use hapweave::{Params, io::GenotypeFile};
 use serde_json::Value;
+
+use crate::{call, evaluate, examples, model, plugin, predict, score, study, tag};
+
+const GLOBAL: &str = "Options of every command";
 
 /// Fit haplotype models, choose tag SNPs, call and impute genotypes, and rank coding changes.
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(version, max_term_width = 100, after_help = examples::ALL)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
 
     /// Write here, in the format that the ending names [default: standard output]
-    #[arg(short, long, global = true, value_name = "FILE")]
+    #[arg(short, long, global = true, help_heading = GLOBAL, value_name = "FILE")]
     pub output: Option<PathBuf>,
 
     /// Set a parameter; `hapweave methods` lists them
-    #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = parse_setting)]
+    #[arg(long, global = true, help_heading = GLOBAL, value_name = "KEY=VALUE", value_parser = parse_setting)]
     pub set: Vec<(String, Value)>,
 
     /// Add the models and callers of this shared library; may be repeated
-    #[arg(long, global = true, value_name = "PATH")]
+    #[arg(long, global = true, help_heading = GLOBAL, value_name = "PATH")]
     pub plugin: Vec<PathBuf>,
 
     /// Threads to use [default: all cores]
-    #[arg(long, global = true, value_name = "N")]
+    #[arg(long, global = true, help_heading = GLOBAL, value_name = "N")]
     pub threads: Option<usize>,
 
     /// The seed of all random choices
-    #[arg(long, global = true, value_name = "N", default_value_t = hapweave::Context::DEFAULT_SEED)]
+    #[arg(long, global = true, help_heading = GLOBAL, value_name = "N", default_value_t = hapweave::Context::DEFAULT_SEED)]
     pub seed: u64,
 
     /// Print only warnings and errors to standard error
-    #[arg(short, long, global = true)]
+    #[arg(short, long, global = true, help_heading = GLOBAL)]
     pub quiet: bool,
 }
 
@@ -66,6 +70,10 @@ pub struct PanelArgs {
 }
 
 impl PanelArgs {
+    pub fn flags(&self) -> Flags {
+        vec![("model", self.model.clone().into())]
+    }
+
     /// The panel, the targets or the truth, with what a vendor's report needs.
     pub fn file<'a>(&'a self, path: &'a Path) -> GenotypeFile<'a> {
         GenotypeFile {
@@ -80,170 +88,59 @@ impl PanelArgs {
 #[derive(Subcommand)]
 pub enum Command {
     /// Fit a haplotype model, and save it with its panel
-    #[command(
-        after_help = "Example:\n  hapweave fit --panel panel.vcf.gz --map chr20.map -o panel.hwm"
-    )]
-    Fit {
-        #[command(flatten)]
-        panel: PanelArgs,
-
-        /// Also write the fitted recombination rates here, as a table
-        #[arg(long, value_name = "FILE")]
-        rates: Option<PathBuf>,
-
-        /// Also write the panel's haplotypes here, phased and filled, as VCF or BCF
-        #[arg(long, value_name = "FILE")]
-        haplotypes: Option<PathBuf>,
-    },
+    #[command(after_help = examples::FIT)]
+    Fit(model::FitArgs),
 
     /// Compare haplotype models by cross-validated code length
-    #[command(
-        after_help = "Example:\n  hapweave compare --panel panel.vcf.gz --models ls-het,daly"
-    )]
-    #[command(mut_arg("model", |model| model.hide(true).conflicts_with("models")))]
-    Compare {
-        #[command(flatten)]
-        panel: PanelArgs,
-
-        /// The models, with commas between them [default: all]
-        #[arg(long, value_name = "NAMES")]
-        models: Option<String>,
-
-        /// The number of folds [default: 6]
-        #[arg(long, value_name = "N")]
-        folds: Option<usize>,
-    },
+    #[command(after_help = examples::COMPARE)]
+    Compare(model::CompareArgs),
 
     /// Give the log-likelihood of each of the targets' haplotypes
-    #[command(
-        after_help = "Example:\n  hapweave likelihood --panel panel.hwm --targets phased.vcf.gz"
-    )]
-    Likelihood {
-        #[command(flatten)]
-        panel: PanelArgs,
-
-        /// Phased genotypes
-        #[arg(long, value_name = "FILE")]
-        targets: PathBuf,
-    },
+    #[command(after_help = examples::LIKELIHOOD)]
+    Likelihood(model::LikelihoodArgs),
 
     /// Draw haplotypes from a model, as a table with a column for each
-    #[command(after_help = "Example:\n  hapweave sample --panel panel.hwm --count 10")]
-    Sample {
-        #[command(flatten)]
-        panel: PanelArgs,
-
-        /// The number of haplotypes
-        #[arg(long, value_name = "N")]
-        count: usize,
-    },
+    #[command(after_help = examples::SAMPLE)]
+    Sample(model::SampleArgs),
 
     /// Choose and rank the tag SNPs of an array, under one budget for all chromosomes
-    #[command(
-        after_help = "Examples:\n  hapweave tag --panel panel.hwm --count 100 -o tags.tsv\n  hapweave tag --panel panel.hwm --target-r2 0.9 --include hits.txt --exclude repeats.bed -o tags.vcf"
-    )]
-    Tag(Box<crate::tag::TagArgs>),
-
-    /// Impute the panel's sites in targets that are typed at some of them
-    #[command(
-        after_help = "Example:\n  hapweave predict --panel panel.hwm --targets typed.vcf.gz -o imputed.vcf.gz"
-    )]
-    Predict {
-        #[command(flatten)]
-        panel: PanelArgs,
-
-        /// Genotypes, phased or not, in a panel's formats, or a Final Report
-        #[arg(long, value_name = "FILE")]
-        targets: PathBuf,
-
-        /// Only this chromosome or part of one, such as 20:1000000-2000000
-        #[arg(long)]
-        region: Option<String>,
-
-        /// Use the targets' GP, so that haplotypes settle doubtful calls and no-calls
-        #[arg(long)]
-        probabilities: bool,
-
-        /// Also write GP, the genotype probabilities
-        #[arg(long)]
-        gp: bool,
-
-        /// Also write HDS, the dosage of each haplotype
-        #[arg(long)]
-        hds: bool,
-
-        /// List each of the targets' sites here, with how it matched the panel
-        #[arg(long, value_name = "FILE")]
-        site_report: Option<PathBuf>,
-    },
+    #[command(after_help = examples::TAG)]
+    Tag(Box<tag::TagArgs>),
 
     /// Measure how well tags predict held-out samples
-    #[command(
-        after_help = "Example:\n  hapweave evaluate --panel panel.vcf.gz --count 25,50,100 --folds 4 --report tags.html"
-    )]
-    Evaluate {
-        #[command(flatten)]
-        panel: PanelArgs,
+    #[command(after_help = examples::EVALUATE)]
+    Evaluate(evaluate::EvaluateArgs),
 
-        /// A list of tags, such as `tag` writes; may be repeated
-        #[arg(long, value_name = "FILE", required_unless_present_any = ["count", "set"])]
-        tags: Vec<PathBuf>,
+    /// Impute the panel's sites in targets that are typed at some of them
+    #[command(after_help = examples::PREDICT)]
+    Predict(predict::PredictArgs),
 
-        /// The number of tags, or several with commas between them; a list gives its first N
-        #[arg(long, value_name = "N", value_delimiter = ',')]
-        count: Vec<usize>,
+    /// Split a prediction into regions, for separate machines
+    #[command(after_help = examples::REGIONS)]
+    Regions(predict::RegionsArgs),
 
-        /// Selectors, with commas between them [default without --tags: accuracy,ldselect]
-        #[arg(long, value_name = "NAMES")]
-        method: Option<String>,
-
-        /// Hold out each of this many folds in turn
-        #[arg(long, value_name = "N", conflicts_with = "splits")]
-        folds: Option<usize>,
-
-        /// Hold out random samples this many times [default: 1]
-        #[arg(long, value_name = "N")]
-        splits: Option<usize>,
-
-        /// The table to write
-        #[arg(long, default_value = "scores", value_parser = ["scores", "summary", "rare", "fisher", "recommendation"])]
-        table: String,
-
-        /// Also write every table, with plots, as one HTML page
-        #[arg(long, value_name = "FILE")]
-        report: Option<PathBuf>,
-
-        /// Samples to score on [default: a quarter of the panel's]
-        #[arg(long, value_name = "FILE")]
-        truth: Option<PathBuf>,
-    },
+    /// Phase a region of unphased targets, so that `predict` can skip it on its way to a later one
+    #[command(after_help = examples::SEAMS)]
+    Seams(predict::TargetArgs),
 
     /// Call genotypes from array intensities
-    #[command(
-        after_help = "Examples:\n  hapweave call --intensities intensities.tsv.gz --markers markers.tsv -o calls.vcf.gz\n  hapweave call --intensities gtc/ --manifest array.bpm --samples sheet.csv --reference genome.fa -o calls.bcf"
-    )]
-    Call(crate::call::CallArgs),
+    #[command(after_help = examples::CALL)]
+    Call(call::CallArgs),
 
     /// Try many filter sets on one clustering, and recommend one by the power of a study
-    #[command(
-        after_help = "Example:\n  hapweave multifilter --intensities intensities.tsv.gz --markers markers.tsv \\\n      --samples samples.tsv --frequency 0.01 --relative-risk 4 \\\n      --save-filters filters.json --report study.html -o sets.tsv"
-    )]
-    Multifilter(Box<crate::study::MultifilterArgs>),
+    #[command(after_help = examples::MULTIFILTER)]
+    Multifilter(Box<study::MultifilterArgs>),
 
-    /// Give the power and sample size of a study, or compare call sets by power
-    #[command(
-        after_help = "Any number may be a list, with commas between its values.\n\nExamples:\n  hapweave power --frequency 0.01 --relative-risk 4 --error 0,0.005,0.01 --call-rate 0.99\n  hapweave power --calls pooled.tsv --calls m3.tsv --truth truth.tsv --markers markers.tsv"
-    )]
-    Power(Box<crate::study::PowerArgs>),
+    /// Give a study's power and sample size, or compare call sets by power; any number may be a list
+    #[command(after_help = examples::POWER)]
+    Power(Box<study::PowerArgs>),
 
     /// Compare calls with known genotypes or other calls, and test Hardy-Weinberg proportions
-    #[command(
-        after_help = "Example:\n  hapweave concordance --calls pooled.tsv --calls m3.tsv --truth truth.tsv --markers markers.tsv"
-    )]
-    Concordance(Box<crate::study::ConcordanceArgs>),
+    #[command(after_help = examples::CONCORDANCE)]
+    Concordance(Box<study::ConcordanceArgs>),
 
     /// Simulate array intensities with known genotypes, into the folder that -o names
-    #[command(after_help = "Example:\n  hapweave simulate-intensities --set samples=200 -o arrays")]
+    #[command(after_help = examples::SIMULATE_INTENSITIES)]
     SimulateIntensities {
         /// Simulate these samples at these SNPs, in any format of genotypes [default: random genotypes]
         #[arg(long, value_name = "FILE")]
@@ -251,18 +148,59 @@ pub enum Command {
     },
 
     /// Rank the single-base changes of coding sequences, and write a database for a search engine
-    #[command(
-        after_help = "Example:\n  hapweave score --cds cds.fasta --top 5% -o changes.tsv --peptides variants.fasta"
-    )]
-    Score(Box<crate::score::ScoreArgs>),
+    #[command(after_help = examples::SCORE)]
+    Score(Box<score::ScoreArgs>),
 
-    /// List models, selectors and jobs with their parameters
-    #[command(after_help = "Example:\n  hapweave methods -o methods.json")]
+    /// List models, selectors, callers and jobs with their parameters
+    #[command(after_help = examples::METHODS)]
     Methods,
 
     /// Work with plugins
-    #[command(subcommand)]
-    Plugin(crate::plugin::PluginCommand),
+    #[command(subcommand, after_help = examples::PLUGIN)]
+    Plugin(plugin::PluginCommand),
+}
+
+/// The flags that are short for a setting, by its key. One that is not given is null.
+pub type Flags = Vec<(&'static str, Value)>;
+
+impl Cli {
+    /// The settings, with the flags that are short for one.
+    pub fn params(&self) -> Params {
+        let flags = match &self.command {
+            Command::Fit(args) => args.panel.flags(),
+            Command::Compare(args) => args.flags(),
+            Command::Likelihood(args) => args.panel.flags(),
+            Command::Sample(args) => args.flags(),
+            Command::Tag(args) => args.flags(),
+            Command::Evaluate(args) => args.flags(),
+            Command::Predict(args) => args.flags(),
+            Command::Regions(args) => args.panel.flags(),
+            Command::Seams(args) => args.flags(),
+            Command::Call(args) => args.array.flags(),
+            Command::Multifilter(args) => args.flags(),
+            Command::Power(args) => args.flags(),
+            Command::Score(args) => args.flags(),
+            Command::Concordance(_)
+            | Command::SimulateIntensities { .. }
+            | Command::Methods
+            | Command::Plugin(_) => Vec::new(),
+        };
+        let settings = self.set.iter().map(|(key, value)| (key.as_str(), value.clone()));
+        settings
+            .chain(flags)
+            .filter(|(_, value)| !value.is_null())
+            .fold(Params::new(), |params, (key, value)| params.with(key, value))
+    }
+}
+
+/// A flag that takes no value, and leaves its setting alone unless it is given.
+pub fn switch(is_given: bool) -> Value {
+    is_given.then_some(true).into()
+}
+
+/// A number that JSON cannot hold goes as text, to be refused by name and not dropped.
+pub fn real(value: f64) -> Value {
+    if value.is_finite() { value.into() } else { value.to_string().into() }
 }
 
 /// A value is a number or a truth value if it reads as one, and otherwise text.

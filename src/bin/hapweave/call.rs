@@ -8,9 +8,12 @@ use hapweave::{
     jobs::{self, ArrayFiles, CallFiles},
 };
 
-use crate::Run;
+use crate::{
+    Run,
+    args::{Flags, switch},
+};
 
-/// The inputs of every command that reads intensities.
+/// What every command that calls genotypes takes.
 #[derive(Args)]
 pub struct ArrayArgs {
     /// Files or folders: Final Reports, full data tables, APT summaries, GTC or IDAT files, or tables with snp, sample, a and b
@@ -44,12 +47,22 @@ pub struct ArrayArgs {
     /// Features to leave out, such as blemishes: a table with snp, sample or both
     #[arg(long, value_name = "FILE")]
     mask: Option<PathBuf>,
+
+    /// The caller: pooled (default), m3, contrast, mixture, per-sample or a plugin's
+    #[arg(long, value_name = "NAME")]
+    caller: Option<String>,
+
+    /// Apply these saved clusters, to any number of samples
+    #[arg(long, value_name = "FILE", conflicts_with = "known")]
+    pub clusters: Option<PathBuf>,
 }
 
 impl ArrayArgs {
-    /// The flags that are short for a setting.
-    pub fn flags(&self) -> Vec<(&'static str, serde_json::Value)> {
-        vec![("skip_unreadable", self.skip_unreadable.then_some(true).into())]
+    pub fn flags(&self) -> Flags {
+        vec![
+            ("skip_unreadable", switch(self.skip_unreadable)),
+            ("caller", self.caller.clone().into()),
+        ]
     }
 
     pub fn files(&self) -> ArrayFiles {
@@ -68,15 +81,7 @@ impl ArrayArgs {
 #[derive(Args)]
 pub struct CallArgs {
     #[command(flatten)]
-    pub inputs: ArrayArgs,
-
-    /// The caller: pooled (default), m3, contrast, mixture or per-sample
-    #[arg(long, value_name = "NAME")]
-    pub caller: Option<String>,
-
-    /// Apply these saved clusters, to any number of samples
-    #[arg(long, value_name = "FILE", conflicts_with = "known")]
-    clusters: Option<PathBuf>,
+    pub array: ArrayArgs,
 
     /// Apply the filter set that `multifilter --save-filters` wrote
     #[arg(long, value_name = "FILE")]
@@ -114,10 +119,10 @@ pub struct CallArgs {
 impl Run<'_> {
     pub fn call(&self, args: &CallArgs) -> Result<()> {
         let mut files = CallFiles::default();
-        files.inputs = args.inputs.files();
-        files.clusters.clone_from(&args.clusters);
+        files.inputs = args.array.files();
+        files.clusters.clone_from(&args.array.clusters);
         files.filters.clone_from(&args.filters);
-        files.output = Some(self.output.unwrap_or(Path::new("-")).into());
+        files.output = Some(self.main_output().into());
         files.save_clusters.clone_from(&args.save_clusters);
         files.save_intensities.clone_from(&args.save_intensities);
         files.marker_report.clone_from(&args.marker_report);

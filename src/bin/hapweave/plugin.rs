@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
-use hapweave::{Error, Result, io, jobs, plugin::Plugin};
+use hapweave::{Error, Result, jobs, plugin::Plugin};
 
-use crate::Run;
+use crate::{Run, examples};
 
 #[derive(Subcommand)]
 pub enum PluginCommand {
     /// Test whether each method of a plugin keeps its contract
-    #[command(after_help = "Example:\n  hapweave plugin check ./libhaplotype_clusters.so")]
+    #[command(after_help = examples::PLUGIN)]
     Check {
         /// The shared library
         path: PathBuf,
@@ -24,13 +24,12 @@ fn load(path: &Path) -> Result<Plugin> {
 
 impl Run<'_> {
     pub fn load_plugins(&mut self, paths: &[PathBuf]) -> Result<()> {
-        let inputs = || paths.iter().map(PathBuf::as_path);
-        self.output.iter().try_for_each(|output| io::refuse_overwrite(output, inputs()))?;
-        inputs().try_for_each(|path| self.registry.add_plugin(&load(path)?))
+        self.protect_from_output(paths)?;
+        paths.iter().try_for_each(|path| self.registry.add_plugin(&load(path)?))
     }
 
     pub fn plugin(&self, PluginCommand::Check { path }: &PluginCommand) -> Result<()> {
-        self.output.iter().try_for_each(|output| io::refuse_overwrite(output, [&**path]))?;
+        self.protect_from_output(std::slice::from_ref(path))?;
         let plugin = load(path)?;
         let checked = jobs::check_plugin(&plugin, &self.params, &self.context)?;
         self.print(|| Ok(checked.table()))?;

@@ -11,7 +11,10 @@ use hapweave::{
 };
 use serde_json::Value;
 
-use crate::Run;
+use crate::{
+    Run,
+    args::{Flags, switch},
+};
 
 #[derive(Args)]
 pub struct ScoreArgs {
@@ -91,12 +94,11 @@ fn parse_top(text: &str) -> std::result::Result<(&'static str, Value), &'static 
 }
 
 impl ScoreArgs {
-    /// The flags that are short for a setting.
-    pub fn flags(&self) -> Vec<(&'static str, Value)> {
+    pub fn flags(&self) -> Flags {
         let mut flags = vec![
             ("model", self.model.clone().into()),
             ("prior", self.prior.clone().into()),
-            ("fit", self.fit.as_ref().map(|_| true).into()),
+            ("fit", switch(self.fit.is_some())),
         ];
         flags.extend(self.top.clone());
         flags
@@ -137,7 +139,7 @@ impl Run<'_> {
     /// Opens every output. The main one is last, so that a closed pipe costs none of the others.
     fn score_writers(&self, args: &ScoreArgs) -> Result<Vec<ScoreWriter>> {
         let given = [&args.cds, &args.genome, &args.annotation, &args.observed];
-        let main = self.output.unwrap_or(Path::new("-"));
+        let main = self.main_output();
         let mut writers = jobs::score_writers(
             args.further_outputs().chain([(main, ScoreFormat::of(main)?)]),
             given.into_iter().filter_map(Option::as_deref),

@@ -6,20 +6,19 @@ use clap::Args;
 use hapweave::{
     Result,
     calling::study::{Evidence, Study},
-    io,
     jobs::{self, CallSetFiles, CallSets, MultifilterFiles},
 };
 use serde_json::Value;
 
-use crate::{Run, call::ArrayArgs};
-
-type Flags = Vec<(&'static str, Value)>;
+use crate::{
+    Run,
+    args::{Flags, real},
+    call::ArrayArgs,
+};
 
 /// A number stays one, and anything else is left for the library to read as a list or to refuse.
 fn number(text: &Option<String>) -> Value {
-    text.as_deref().map_or(Value::Null, |text| {
-        text.parse::<f64>().ok().filter(|own| own.is_finite()).map_or(text.into(), Value::from)
-    })
+    text.as_deref().map_or(Value::Null, |text| text.parse().map_or(text.into(), real))
 }
 
 #[derive(Args)]
@@ -66,15 +65,7 @@ impl DesignArgs {
 #[derive(Args)]
 pub struct MultifilterArgs {
     #[command(flatten)]
-    inputs: ArrayArgs,
-
-    /// The caller: pooled (default), m3, contrast, mixture or per-sample
-    #[arg(long, value_name = "NAME")]
-    caller: Option<String>,
-
-    /// Apply these saved clusters
-    #[arg(long, value_name = "FILE", conflicts_with = "known")]
-    clusters: Option<PathBuf>,
+    array: ArrayArgs,
 
     /// Known genotypes to measure errors by [default: trios, replicates or the caller's probabilities]
     #[arg(long, value_name = "FILE")]
@@ -98,8 +89,7 @@ pub struct MultifilterArgs {
 
 impl MultifilterArgs {
     pub fn flags(&self) -> Flags {
-        [self.inputs.flags(), self.design.flags(), vec![("caller", self.caller.clone().into())]]
-            .concat()
+        [self.array.flags(), self.design.flags()].concat()
     }
 }
 
@@ -173,8 +163,8 @@ pub struct ConcordanceArgs {
 impl Run<'_> {
     pub fn multifilter(&self, args: &MultifilterArgs) -> Result<()> {
         let mut files = MultifilterFiles::default();
-        files.inputs = args.inputs.files();
-        files.clusters.clone_from(&args.clusters);
+        files.inputs = args.array.files();
+        files.clusters.clone_from(&args.array.clusters);
         files.truth.clone_from(&args.truth);
         files.save_filters.clone_from(&args.save_filters);
         files.report.clone_from(&args.report);
@@ -217,9 +207,7 @@ impl Run<'_> {
         files.truth.clone_from(&args.truth);
         files.markers.clone_from(&args.markers);
         files.samples.clone_from(&args.samples);
-        self.output.map_or(Ok(()), |output| {
-            io::refuse_overwrite(output, files.paths()?.iter().map(PathBuf::as_path))
-        })?;
+        self.protect_from_output(&files.paths()?)?;
         files.open(&self.context)
     }
 }

@@ -1,6 +1,6 @@
 //! The command `tag`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use hapweave::{
@@ -10,7 +10,10 @@ use hapweave::{
     tagging::DesignInputs,
 };
 
-use crate::{Run, args::PanelArgs};
+use crate::{
+    Run,
+    args::{Flags, PanelArgs, real},
+};
 
 const LISTS: &str = "Lists of sites (ids, chrom:pos, chrom:start-end, a table, VCF, BED or .bim)";
 
@@ -97,22 +100,16 @@ pub struct TagArgs {
 }
 
 impl TagArgs {
-    /// The flags that are short for a setting.
-    pub fn flags(&self) -> Vec<(&'static str, serde_json::Value)> {
-        // A number that JSON cannot hold goes as text, to be refused by name and not dropped.
-        let real = |value: Option<f64>| match value {
-            Some(value) if !value.is_finite() => value.to_string().into(),
-            value => value.into(),
-        };
-        vec![
-            ("model", self.panel.model.clone().into()),
+    pub fn flags(&self) -> Flags {
+        let own = vec![
             ("count", self.count.into()),
-            ("budget", real(self.budget)),
-            ("target_r2", real(self.target_r2)),
+            ("budget", self.budget.map(real).into()),
+            ("target_r2", self.target_r2.map(real).into()),
             ("method", self.method.clone().into()),
             ("min_distance_bp", self.min_distance.into()),
-            ("failure_rate", real(self.failure_rate)),
-        ]
+            ("failure_rate", self.failure_rate.map(real).into()),
+        ];
+        [self.panel.flags(), own].concat()
     }
 
     /// In the order of [`DesignInputs::LISTS`].
@@ -149,25 +146,20 @@ impl Run<'_> {
             args.substitutes.is_some(),
             args.accuracy.is_some(),
         );
-        let tag_files: Vec<_> =
-            self.output.into_iter().chain(args.also.iter().map(PathBuf::as_path)).collect();
         let tables = [
             ("bins", &args.bins),
             ("substitutes", &args.substitutes),
             ("accuracy", &args.accuracy),
             ("unmatched", &args.unmatched),
         ];
-        let tables: Vec<_> =
-            tables.into_iter().filter_map(|(name, path)| Some((name, path.as_deref()?))).collect();
+        let tables = tables.into_iter().filter_map(|(name, path)| Some((name, path.as_ref()?)));
         let inputs = args.lists().into_iter().flatten().chain(&args.populations);
-        let mut taken: Vec<_> = inputs.map(|path| Some(path.as_path())).collect();
-        for output in tag_files.iter().copied().chain(tables.iter().map(|table| table.1)) {
-            self.protect_inputs(Some(output), &args.panel, &taken)?;
-            taken.push(Some(output));
-        }
-        let open = |&(name, path): &(&'static str, &Path)| Ok((name, TableWriter::create(path)?));
-        let tables = tables.iter().map(open).collect::<Result<Vec<_>>>()?;
-        let tag_files = tag_files.into_iter().map(TagWriter::create).collect::<Result<Vec<_>>>()?;
+        let outputs = args.also.iter().chain(tables.clone().map(|table| table.1));
+        self.protect(&args.panel, inputs, outputs)?;
+        let tables = tables.map(|(name, path)| Ok((name, TableWriter::create(path)?)));
+        let tables = tables.collect::<Result<Vec<_>>>()?;
+        let tag_files = self.output.into_iter().chain(args.also.iter().map(PathBuf::as_path));
+        let tag_files = tag_files.map(TagWriter::create).collect::<Result<Vec<_>>>()?;
 
         let inputs = args.inputs()?;
         let tags = jobs::design(

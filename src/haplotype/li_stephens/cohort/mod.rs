@@ -19,8 +19,8 @@ use sampler::Sampler;
 
 use crate::{
     Context, Result,
-    data::{BitMatrix, Block, Calls, Contig, Panel, Phase, Storage},
-    haplotype::seams::exchanged_samples,
+    data::{BitMatrix, Block, Calls, Contig, Panel, Phase, Storage, ones},
+    haplotype::seams::seam,
     params::{parameters, require_within},
 };
 
@@ -187,7 +187,7 @@ fn phase_contig(
         let mut alleles = phased.alleles.transposed()?;
         if let Some((start, old)) = previous {
             let (core_start, shift) = (core.start - sites.start, sites.start - start);
-            for first in exchanged_samples(&calls, core_start, &alleles, &old, shift) {
+            for first in ones(seam(&calls, core_start, &alleles, &old, shift).crossed) {
                 phased.alleles.swap_rows(first, first + 1);
                 phased.missing.swap_rows(first, first + 1);
             }
