@@ -64,7 +64,8 @@ impl Error {
         known: impl IntoIterator<Item: Display>,
     ) -> Self {
         let known: Vec<_> = known.into_iter().map(|name| name.to_string()).collect();
-        Self::usage(format!("unknown {kind} {name}; the known ones are: {}", known.join(", ")))
+        let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+        Self::usage(format!("unknown {kind} {name}; the known ones are: {known}"))
     }
 
     /// The error for a saved file whose `method` is unknown, which this error says, if the file

@@ -102,6 +102,8 @@ fn bad_usage() {
     for (arguments, words) in cases {
         folder.fails(&format!("{arguments} --panel panel.vcf"), 2, words);
     }
+    folder.fails("evaluate --panel panel.vcf", 2, &["--count"]);
+    folder.fails("methods --set count=1", 2, &["count"]);
 }
 
 #[test]
