@@ -95,6 +95,11 @@ impl Error {
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
+        // One of ours may have come through a reader.
+        let error = match error.downcast() {
+            Ok(own) => return own,
+            Err(error) => error,
+        };
         match error.kind() {
             io::ErrorKind::UnexpectedEof => {
                 Self::input("the file is truncated; copy or download it again")

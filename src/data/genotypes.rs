@@ -16,6 +16,9 @@ use crate::{
 /// The most samples of any input.
 pub const MAX_SAMPLES: usize = 10_000_000;
 
+/// The sites of one position are held together, so a record that repeats without end must be stopped.
+const MAX_REPEATS: usize = 100_000;
+
 /// The typed sites of one chromosome.
 #[derive(Clone)]
 pub struct Chromosome {
@@ -160,7 +163,7 @@ pub(crate) fn numbered_samples(count: usize) -> Vec<String> {
     (1..=count).map(|number| format!("sample{number}")).collect()
 }
 
-pub(super) fn check_sample_count(count: usize) -> Result<()> {
+pub(crate) fn check_sample_count(count: usize) -> Result<()> {
     match count {
         0 => bail!("there are no samples"),
         1..=MAX_SAMPLES => Ok(()),
@@ -170,9 +173,22 @@ pub(super) fn check_sample_count(count: usize) -> Result<()> {
 
 /// Fails unless there are samples, and their names are distinct and printable.
 pub(super) fn check_sample_names(samples: &[String]) -> Result<()> {
-    check_sample_count(samples.len())?;
+    check_names(samples.iter().map(String::as_str))
+}
+
+/// The names of a header, which are checked before they take any memory.
+#[cfg(feature = "io")]
+pub(crate) fn collect_sample_names<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+) -> Result<Vec<String>> {
+    check_names(names.clone()).map(|()| names.map(String::from).collect())
+}
+
+fn check_names<'a>(samples: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+    check_sample_count(samples.clone().count())?;
     let mut names = HashSet::new();
     for name in samples {
+        names.try_reserve(1)?;
         if name.is_empty() || name.contains(char::is_control) {
             bail!("the sample name {name:?} is empty or holds a control character; rename it");
         }
@@ -193,6 +209,7 @@ pub(super) fn read_checked(
     const REMEDY: &str = "sort the sites, for example with bcftools sort";
     let mut seen = HashSet::new();
     let (mut current, mut last_bp) = (String::new(), 0);
+    let (mut repeated_id, mut repeats) = (String::new(), 0);
     let mut checked = |chrom: &str, block: &Block| {
         if block.sites.is_empty() {
             return Ok(());
@@ -205,11 +222,21 @@ pub(super) fn read_checked(
             }
             (current, last_bp) = (chrom.to_owned(), 0);
         }
-        for &position in block.sites.positions_bp() {
+        for (row, &position) in block.sites.positions_bp().iter().enumerate() {
             if position < last_bp {
                 bail!(
                     "the sites are not sorted: {chrom}:{position} follows {chrom}:{last_bp}; {REMEDY}"
                 );
+            } else if position > last_bp {
+                repeats = 0;
+            } else if block.sites.get(row).id != repeated_id {
+                (repeated_id, repeats) = (block.sites.get(row).id.to_owned(), 0);
+            } else if repeats == MAX_REPEATS {
+                bail!(
+                    "the site {chrom}:{position} is repeated past the limit of {MAX_REPEATS} times"
+                );
+            } else {
+                repeats += 1;
             }
             last_bp = position;
         }

@@ -31,6 +31,8 @@ pub use call_set::{AlignedCalls, CallSet, NO_CALL};
 pub use columns::position_in_row;
 pub(crate) use genotypes::numbered_samples;
 pub use genotypes::{Chromosome, Genotypes, MAX_SAMPLES};
+#[cfg(feature = "io")]
+pub(crate) use genotypes::{check_sample_count, collect_sample_names};
 pub(crate) use intensities::complement as complement_base;
 pub use intensities::{Assay, IntensitySource, MAX_MARKERS, Marker, Orientation, Sex};
 pub use map::{Curve, GeneticMap};

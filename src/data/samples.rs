@@ -22,6 +22,8 @@ pub struct SampleDetails {
     pub replicate_of: Option<String>,
     /// The name of its array, such as the barcode and position of a chip.
     pub array: Option<String>,
+    /// The phenotype as a PLINK file has it, which is only handed on.
+    pub phenotype: Option<String>,
 }
 
 impl SampleDetails {

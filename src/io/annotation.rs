@@ -6,7 +6,10 @@ use std::{ops::Range, path::Path};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{at_file, input::Input, lines::stream_lines};
+use super::{
+    at_file, input::Input, limits::MAX_ROW_BYTES, lines::stream_lines, text::lossy,
+    variants::meta::unescaped,
+};
 use crate::{Context, Result, data::MAX_POSITION_BP, error::bail, scoring::Locus};
 
 /// One coding transcript.
@@ -31,13 +34,18 @@ struct Annotation {
 pub fn read_annotation(path: &Path, context: &Context) -> Result<Vec<Feature>> {
     let mut annotation = Annotation::default();
     at_file(path, || {
-        stream_lines(Input::open(path)?.into_unpacked(), context, |number, line| {
-            if line[0] != b'#' && line[0] != b'>' && !line.starts_with(b"track ") {
-                annotation.add(number, &String::from_utf8_lossy(line))?;
-            }
-            // GFF3 may end with sequences.
-            Ok(line[0] != b'>')
-        })?;
+        stream_lines(
+            Input::open(path)?.into_unpacked(),
+            MAX_ROW_BYTES,
+            context,
+            |number, line| {
+                if line[0] != b'#' && line[0] != b'>' && !line.starts_with(b"track ") {
+                    annotation.add(number, &lossy(line))?;
+                }
+                // GFF3 may end with sequences.
+                Ok(line[0] != b'>')
+            },
+        )?;
         if annotation.features.is_empty() {
             bail!("the file has no CDS lines");
         }
@@ -88,7 +96,7 @@ fn proteins(feature: Feature, part_ids: &[String]) -> Vec<Feature> {
 
 impl Annotation {
     fn add(&mut self, line: u64, text: &str) -> Result<()> {
-        let fields: Vec<_> = text.splitn(9, '\t').map(str::trim).collect();
+        let fields: Vec<_> = text.splitn(9, '\t').map(|own| own.trim().trim_matches('"')).collect();
         let [chrom, _, kind, start, end, _, strand, phase, ref attributes @ ..] = fields[..] else {
             bail!("GTF and GFF3 have 9 tab-separated columns, but this has {}", fields.len());
         };
@@ -126,6 +134,8 @@ impl Annotation {
             if feature.locus.reverse != reverse {
                 bail!("{} has coding parts on both strands; remove it", feature.id);
             }
+            feature.locus.parts.try_reserve(1)?;
+            part_ids.try_reserve(1)?;
             feature.locus.parts.push((part.clone(), phase));
             part_ids.push(value("ID").map(unescape).unwrap_or_default());
         }
@@ -145,5 +155,5 @@ fn attribute<'a>(attributes: &'a str, key: &str) -> Option<&'a str> {
 }
 
 fn unescape(text: &str) -> String {
-    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+    unescaped(text).into_owned()
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{
     arrays::ReportedGenotypes,
     at_file,
+    input::Input,
     text::{Line, is_comment, read_lines_within},
 };
 use crate::{Context, Error, Result, data::Assay, error::bail};
@@ -39,14 +40,14 @@ pub(super) fn too_many_fields(found: usize, width: usize) -> Error {
 /// Hands `visit` each row under the first line in which `header` finds its columns, which are
 /// described as `wanted`. The header may come again, as where files were joined.
 pub(super) fn read_rows<C>(
-    path: &Path,
+    input: Input,
     wanted: &str,
     header: impl Fn(&Line) -> Option<C>,
     mut visit: impl FnMut(&C, &Line) -> Result<()>,
 ) -> Result<()> {
     let mut found: Option<(C, Vec<String>)> = None;
     let (mut width, mut titles) = (0, 0);
-    read_lines_within(super::Input::open(path)?.into_unpacked(), u64::MAX, |line| match &found {
+    read_lines_within(input.into_unpacked(), u64::MAX, |line| match &found {
         Some((_, names)) if names == line.fields || is_comment(line.fields[0]) => Ok(()),
         Some(_) if line.fields.len() > width => Err(too_many_fields(line.fields.len(), width)),
         Some((columns, _)) => visit(columns, &line),
@@ -123,9 +124,10 @@ impl<'a> Matcher<'a> {
 
 /// Gives `assay` the known genotypes of a Final Report, or of a table with snp, sample and genotype.
 pub fn read_known(path: &Path, assay: &mut Assay, context: &Context) -> Result<()> {
-    let (known, others) = match ReportedGenotypes::is_at(path) {
-        true => ReportedGenotypes::known(path, assay, context)?,
-        false => at_file(path, || read_known_table(path, assay))?,
+    let input = Input::of_pipe(path)?;
+    let (known, others) = match ReportedGenotypes::is_at(path, input.as_ref()) {
+        true => ReportedGenotypes::known(path, input, assay, context)?,
+        false => at_file(path, || read_known_table(Input::or_open(input, path)?, assay))?,
     };
     let path = path.display();
     if known.is_empty() {
@@ -151,12 +153,12 @@ pub(super) fn genotype_columns(line: &Line) -> Option<[usize; 3]> {
     ])
 }
 
-fn read_known_table(path: &Path, assay: &Assay) -> Result<Known> {
+fn read_known_table(input: Input, assay: &Assay) -> Result<Known> {
     let (markers, samples) =
         (numbers(assay.markers.iter().map(|marker| &marker.name)), assay.samples_by_any_name());
     let (mut known, mut others) = (Vec::new(), 0);
     read_rows(
-        path,
+        input,
         "snp, sample and genotype",
         genotype_columns,
         |&[marker, sample, genotype], line| {

@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use super::{
-    Output, TableWriter, WriteOptions,
-    plink_calls::BedWriter,
-    table::{inert, records},
+    Output, TableWriter, WriteOptions, name::has_ending, plink_calls::BedWriter, table,
     variants::CallRecords,
 };
 use crate::{
@@ -27,16 +25,13 @@ enum Format {
 impl CallWriter {
     /// Opens the output, so that a wrong path fails before the work is done.
     pub fn create(path: &Path, options: &WriteOptions, context: &Context) -> Result<Self> {
-        let name = path.to_string_lossy().to_ascii_lowercase();
-        Ok(Self(
-            if [".vcf", ".vcf.gz", ".vcf.bgz", ".bcf"].iter().any(|ending| name.ends_with(ending)) {
-                Format::Variants(Box::new(CallRecords::create(path, options, context)?))
-            } else if name.ends_with(".bed") {
-                Format::Bed(Box::new(BedWriter::create(path)?))
-            } else {
-                Format::Table(ReportWriter::create(path, Report::Calls)?)
-            },
-        ))
+        Ok(Self(if has_ending(path, &[".vcf", ".vcf.gz", ".vcf.bgz", ".bcf"]) {
+            Format::Variants(Box::new(CallRecords::create(path, options, context)?))
+        } else if has_ending(path, &[".bed"]) {
+            Format::Bed(Box::new(BedWriter::create(path)?))
+        } else {
+            Format::Table(ReportWriter::create(path, Report::Calls)?)
+        }))
     }
 
     /// Completes the files.
@@ -176,8 +171,7 @@ pub(super) fn put_short_decimal(units: u32, out: &mut Vec<u8>) {
 
 /// Text as a field, with the separator after it.
 fn field(text: &str, mark: u8) -> Result<Vec<u8>> {
-    let mut bytes = records([[inert(text)]], mark)?;
-    bytes.pop();
+    let mut bytes = table::field(text, mark)?.into_bytes();
     bytes.push(mark);
     Ok(bytes)
 }

@@ -1,16 +1,20 @@
 //! A design's tags in the formats that its users hand on.
 
-use std::{io::Write, path::Path};
+use std::path::Path;
 
-use super::{Output, TableWriter, scores::contig_name};
+use super::{
+    Output, TableWriter,
+    name::ending,
+    text_output::TextOutput,
+    variants::meta::{Info, contig_name, sites_header},
+};
 use crate::{
     Context, Result,
     data::Site,
     tagging::{Tag, Tags},
 };
 
-/// The id, type and description of each INFO field.
-const FIELDS: [(&str, &str, &str); 6] = [
+const FIELDS: [Info; 6] = [
     ("RANK", "Integer", "The place of the tag in the ranking"),
     ("MAF", "Float", "The minor allele frequency in the panel"),
     ("GAIN", "Float", "What the tag adds to those before it"),
@@ -27,7 +31,7 @@ impl TagWriter {
     /// Opens the output, so that a wrong path fails before the work is done.
     pub fn create(path: &Path) -> Result<Self> {
         let output = Output::create(path)?;
-        if output.ends_with(&[".bcf"]) {
+        if ending(path) == "bcf" {
             return Err(crate::Error::usage(
                 "tags cannot be written as BCF; name the file .vcf or .vcf.gz",
             ));
@@ -37,12 +41,12 @@ impl TagWriter {
 
     /// Writes the tags, and leaves the file to be committed once a job's other outputs are safe too.
     pub fn stage(self, tags: &Tags, context: &Context) -> Result<Output> {
-        let Self(mut output) = self;
-        let text = if output.ends_with(&[".bed", ".bed.gz"]) {
+        let (ending, Self(output)) = (ending(self.0.path()), self);
+        let text = if ending == "bed" {
             bed(tags)
-        } else if output.ends_with(&[".vcf", ".vcf.gz"]) {
+        } else if ending == "vcf" {
             vcf(tags)
-        } else if output.ends_with(&[".snplist", ".snplist.gz", ".extract", ".extract.gz"]) {
+        } else if ending == "snplist" || ending == "extract" {
             let unnamed = tags.sites.iter().filter(|site| site.id == ".").count();
             if unnamed > 0 {
                 context.warn(format!(
@@ -53,15 +57,9 @@ impl TagWriter {
         } else {
             return TableWriter::over(output).stage(&tags.table());
         };
-        if output.ends_with(&[".gz"]) {
-            let mut blocks = noodles_bgzf::io::Writer::new(&mut output);
-            blocks.write_all(text.as_bytes())?;
-            blocks.finish()?;
-        } else {
-            output.write_all(text.as_bytes())?;
-        }
-        output.flush()?;
-        Ok(output)
+        let mut output = TextOutput::new(output);
+        output.text(text)?;
+        output.close()
     }
 }
 
@@ -86,18 +84,9 @@ fn bed(tags: &Tags) -> String {
 }
 
 fn vcf(tags: &Tags) -> String {
-    let mut text =
-        format!("##fileformat=VCFv4.3\n##source=hapweave {}\n", env!("CARGO_PKG_VERSION"));
-    let mut chroms: Vec<_> = in_order(tags).map(|(_, tag, _)| &tag.chrom).collect();
+    let mut chroms: Vec<_> = in_order(tags).map(|(_, tag, _)| tag.chrom.as_str()).collect();
     chroms.dedup();
-    text.extend(chroms.into_iter().map(|chrom| format!("##contig=<ID={}>\n", contig_name(chrom))));
-    text.extend(FIELDS.map(|(id, kind, about)| {
-        format!("##INFO=<ID={id},Number=1,Type={kind},Description=\"{about}\">\n")
-    }));
-    if tags.provisional {
-        text.push_str("##INFO=<ID=PR,Number=0,Type=Flag,Description=\"Provisional: REF may be neither the reference base nor on the forward strand\">\n");
-    }
-    text.push_str("#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n");
+    let mut text = sites_header(chroms, &FIELDS, '1', tags.provisional);
     for (rank, tag, site) in in_order(tags) {
         let real = |value: f64| (!value.is_nan()).then(|| (value as f32).to_string());
         let end = site.end_bp.map(|end| end.to_string());

@@ -4,7 +4,14 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use super::{annotation::read_annotation, at_file, input::Input, lines::stream_lines};
+use super::{
+    annotation::read_annotation,
+    at_file,
+    input::Input,
+    limits::{MAX_ROW_BYTES, MAX_SEQUENCE_LINE_BYTES, too_large},
+    lines::stream_lines,
+    text::lossy,
+};
 use crate::{
     Context, Result,
     data::chromosome_key,
@@ -26,6 +33,7 @@ pub fn read_coding(
             let source = format!("{}: line {line}", fasta.display());
             let mut transcript = Transcript::new(id, letters).map_err(|error| error.at(&source))?;
             transcript.source = source;
+            transcripts.try_reserve(1)?;
             transcripts.push(transcript);
             Ok(())
         })?;
@@ -75,8 +83,10 @@ pub(super) fn read_records(
     let mut visited = Ok(());
     let read = |number, line: &[u8]| {
         if let Some(title) = line.strip_prefix(b">") {
-            let title = String::from_utf8_lossy(title);
-            let id = title.split_whitespace().next().unwrap_or_default().to_owned();
+            if title.len() > MAX_ROW_BYTES {
+                return Err(too_large("the title", MAX_ROW_BYTES));
+            }
+            let id = lossy(title).split_whitespace().next().unwrap_or_default().to_owned();
             if let Some((id, number)) = header.replace((id, number)) {
                 visited = visit(&id, number, &letters);
             }
@@ -93,7 +103,9 @@ pub(super) fn read_records(
         }
         Ok(visited.is_ok())
     };
-    at_file(path, || stream_lines(Input::open(path)?.into_unpacked(), context, read))?;
+    at_file(path, || {
+        stream_lines(Input::open(path)?.into_unpacked(), MAX_SEQUENCE_LINE_BYTES, context, read)
+    })?;
     visited?;
     let Some((id, number)) = header else { bail!("{}: the file has no records", path.display()) };
     visit(&id, number, &letters)

@@ -1,26 +1,42 @@
-//! Input files, unpacked in batches. BGZF blocks are inflated in parallel.
+//! Input files and pipes, and the one place where they are unpacked and decoded.
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom},
+    io::{self, BufRead, BufReader, Cursor, Read},
     path::Path,
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
-use noodles_bgzf::VirtualPosition;
 
-use super::is_standard_stream;
-use crate::{Context, Error, Result, error::bail};
+use super::{
+    limits::{PackedBytes, too_large},
+    name::is_standard_stream,
+};
+use crate::{Error, Result, error::bail};
 
-/// The unpacked bytes that one thread handles at a time: few enough to stay in its cache.
-pub const PIECE_BYTES: usize = 512 << 10;
+/// Enough to unpack the first bytes of a gzip file.
+const START_BYTES: u64 = 4096;
 
-/// The longest line or record: room for 5 million samples of 50 bytes each.
-pub const MAX_RECORD_BYTES: usize = 256 << 20;
+const GZIP: &[u8] = b"\x1f\x8b";
 
-const BGZF_HEADER_BYTES: usize = 18;
-const BGZF_MAX_BLOCK_BYTES: usize = 1 << 16;
+const UNPACK: &str = "unpack it, or pack it with gzip or bgzip";
+
+/// The first bytes of what is often given in place of text, with what it is and what to do.
+const FOREIGN: [(&[u8], &str, &str); 8] = [
+    (b"\xfd7zXZ\0", "compressed with xz", UNPACK),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd", UNPACK),
+    (b"BZh", "compressed with bzip2", UNPACK),
+    (b"7z\xbc\xaf\x27\x1c", "a 7z archive", UNPACK),
+    (b"Rar!\x1a\x07", "a RAR archive", UNPACK),
+    (
+        b"PK\x03\x04",
+        "a zip archive or a workbook such as .xlsx",
+        "unpack it, or save the sheet as CSV",
+    ),
+    (b"\xd0\xcf\x11\xe0", "an Office file such as .xls", "save it as CSV"),
+    (b"{\\rtf", "rich text (RTF)", "save it as plain text"),
+];
 
 /// An open file or pipe, with a look at its first bytes.
 pub struct Input {
@@ -32,6 +48,32 @@ pub struct Input {
 
 impl Input {
     pub fn open(path: &Path) -> Result<Self> {
+        let input = Self::open_any(path)?;
+        input.foreign_format().map_or(Ok(input), Err)
+    }
+
+    /// Opens a path unless it can be opened again and again, as a regular file or a folder can.
+    pub fn of_pipe(path: &Path) -> Result<Option<Self>> {
+        let is_pipe = is_standard_stream(path) || !(path.is_file() || path.is_dir());
+        is_pipe.then(|| super::at_file(path, || Self::open(path))).transpose()
+    }
+
+    /// What has been read already, to be read again.
+    pub fn of_bytes(bytes: Vec<u8>) -> Self {
+        Self { start: bytes, rest: Box::new(io::empty()), file: None }
+    }
+
+    /// `input` if there is one, and otherwise the path opened.
+    pub fn or_open(input: Option<Self>, path: &Path) -> Result<Self> {
+        input.map_or_else(|| Self::open(path), Ok)
+    }
+
+    /// Why a file cannot be read, if it is an archive, a workbook or the like.
+    pub fn foreign_format_at(path: &Path) -> Option<Error> {
+        Self::open_any(path).ok()?.foreign_format()
+    }
+
+    fn open_any(path: &Path) -> Result<Self> {
         let (mut rest, file): (Box<dyn Read + Send>, _) = if is_standard_stream(path) {
             (Box::new(io::stdin()), None)
         } else {
@@ -41,186 +83,107 @@ impl Input {
             (Box::new(file), regular.map(|file| (file, metadata.len())))
         };
         let mut start = Vec::new();
-        rest.by_ref().take(BGZF_HEADER_BYTES as u64).read_to_end(&mut start)?;
-        if start.is_empty() {
+        rest.by_ref().take(START_BYTES).read_to_end(&mut start)?;
+        if start.is_empty() && (is_standard_stream(path) || path == Path::new("/dev/stdin")) {
+            bail!("standard input is empty, or another input has read it; only one can");
+        } else if start.is_empty() {
             bail!("the file is empty");
         }
         Ok(Self { start, rest, file })
     }
 
+    fn foreign_format(&self) -> Option<Error> {
+        let (_, what, remedy) = FOREIGN.iter().find(|own| self.start.starts_with(own.0))?;
+        Some(Error::input(format!("the file is {what}, which is not read; {remedy}")))
+    }
+
+    /// The first bytes as they are stored.
     pub fn start(&self) -> &[u8] {
         &self.start
     }
 
+    /// The first bytes once they are unpacked, as far as they can be.
+    pub fn unpacked_start(&self) -> Vec<u8> {
+        let mut start = Vec::new();
+        // A gzip file that is cut off here fails after it has given what it has.
+        _ = Self::of_bytes(self.start.clone())
+            .into_unpacked()
+            .take(START_BYTES)
+            .read_to_end(&mut start);
+        start
+    }
+
     /// The bytes as they are stored.
     pub fn into_raw(self) -> impl BufRead {
-        BufReader::with_capacity(1 << 16, Cursor::new(self.start).chain(self.rest))
+        buffered(Cursor::new(self.start).chain(self.rest))
     }
 
     /// The bytes unpacked, and as UTF-8 if a byte-order mark says that they are something else.
+    /// Reading fails once a compressed file has given more than a real one would.
     pub fn into_unpacked(self) -> Box<dyn Read + Send> {
-        let unpacked: Box<dyn Read + Send> = match self.start[..] {
-            [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(self.into_raw())),
-            _ => Box::new(self.into_raw()),
-        };
-        Box::new(
-            DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(unpacked),
-        )
-    }
-}
-
-/// The size of the BGZF block that starts with `header`, if one does.
-fn bgzf_block_bytes(header: &[u8]) -> Option<usize> {
-    match *header {
-        [0x1f, 0x8b, 8, 4, _, _, _, _, _, _, 6, 0, b'B', b'C', 2, 0, low, high] => {
-            Some(usize::from(u16::from_le_bytes([low, high])) + 1)
-        }
-        _ => None,
-    }
-}
-
-enum Stream {
-    Plain(Box<dyn Read>),
-    Bgzf {
-        blocks: Box<dyn BufRead>,
-        /// Whether the last block read was empty, as the one that ends a whole file is.
-        closed: bool,
-    },
-}
-
-/// A window that moves over the unpacked bytes of a file.
-pub struct Batches {
-    stream: Stream,
-    file: Option<(File, u64)>,
-    buffer: Vec<u8>,
-    unread: std::ops::Range<usize>,
-    packed: Vec<u8>,
-}
-
-impl Batches {
-    pub fn new(mut input: Input) -> Self {
-        let file = input.file.take();
-        let stream = match bgzf_block_bytes(input.start()) {
-            Some(_) => Stream::Bgzf { blocks: Box::new(input.into_raw()), closed: false },
-            None => Stream::Plain(input.into_unpacked()),
-        };
-        Self { stream, file, buffer: Vec::new(), unread: 0..0, packed: Vec::new() }
+        self.into_checked(true)
     }
 
-    /// The number of units that [`refill`](Self::refill) reports over the whole file, or 0.
-    pub fn progress_total(&self) -> u64 {
-        self.file.as_ref().filter(|_| self.can_seek()).map_or(0, |file| file.1)
+    /// As [`into_unpacked`](Self::into_unpacked), for lines that may hold genotypes.
+    pub fn into_records(self) -> Box<dyn Read + Send> {
+        self.into_checked(false)
     }
 
-    pub fn can_seek(&self) -> bool {
-        self.file.is_some() && matches!(self.stream, Stream::Bgzf { .. })
-    }
-
-    /// The bytes that are unpacked and not yet consumed.
-    pub fn unread(&self) -> &[u8] {
-        &self.buffer[self.unread.clone()]
-    }
-
-    pub fn consume(&mut self, bytes: usize) {
-        self.unread.start += bytes;
-    }
-
-    /// Goes on from a place that an index gives.
-    pub fn seek(&mut self, position: VirtualPosition, context: &Context) -> Result<()> {
-        let (file, _) = self.file.as_ref().ok_or_else(|| Error::usage("a pipe has no index"))?;
-        let mut file = file.try_clone()?;
-        file.seek(SeekFrom::Start(position.compressed()))?;
-        self.stream = Stream::Bgzf { blocks: Box::new(BufReader::new(file)), closed: false };
-        self.unread = 0..0;
-        self.refill(context)?;
-        self.consume(usize::from(position.uncompressed()).min(self.unread.len()));
-        Ok(())
-    }
-
-    /// Unpacks more bytes after the unread ones, and returns whether there were any.
-    pub fn refill(&mut self, context: &Context) -> Result<bool> {
-        if self.unread.len() > MAX_RECORD_BYTES {
-            bail!("a line or record is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20);
-        }
-        if self.unread.start > 0 {
-            self.buffer.copy_within(self.unread.clone(), 0);
-        }
-        let kept = self.unread.len();
-        let wanted = (4 * PIECE_BYTES * context.threads().min(16)).max(kept / 2);
-        let added = match &mut self.stream {
-            Stream::Plain(reader) => {
-                self.buffer.truncate(kept);
-                self.buffer.try_reserve_exact(wanted)?;
-                let added = reader.take(wanted as u64).read_to_end(&mut self.buffer)?;
-                context.advance(added as u64).map(|()| added)?
+    fn into_checked(self, checks_bytes: bool) -> Box<dyn Read + Send> {
+        match self.into_unchecked() {
+            (text, None) => text,
+            (text, Some(packed)) => {
+                Box::new(Checked { text, packed, lines: [0; 2], bytes: checks_bytes.then_some(0) })
             }
-            Stream::Bgzf { blocks, closed } => {
-                let pieces = read_blocks(blocks, wanted, closed, &mut self.packed)?;
-                let added = pieces.iter().map(|piece| piece.1).sum();
-                if self.buffer.len() < kept + added {
-                    self.buffer.try_reserve_exact(kept + added - self.buffer.len())?;
-                    self.buffer.resize(kept + added, 0);
-                }
-                let (mut packed, mut space) = (&self.packed[..], &mut self.buffer[kept..]);
-                let pieces = pieces.into_iter().filter_map(|(from, to)| {
-                    packed.split_off(..from).zip(space.split_off_mut(..to))
-                });
-                context.map_each(pieces, |(packed, space)| {
-                    Ok(noodles_bgzf::io::Reader::new(packed).read_exact(space)?)
-                })?;
-                context.advance(self.packed.len() as u64).map(|()| added)?
-            }
+        }
+    }
+
+    /// The text, and if it was packed what the caller is to hold its own counts against.
+    pub fn into_unchecked(self) -> (Box<dyn Read + Send>, Option<PackedBytes>) {
+        let packed = self.start.starts_with(GZIP).then(PackedBytes::default);
+        let raw = Cursor::new(self.start).chain(self.rest);
+        let bytes: Box<dyn Read + Send> = match &packed {
+            Some(packed) => Box::new(MultiGzDecoder::new(buffered(packed.counting(raw)))),
+            None => Box::new(buffered(raw)),
         };
-        self.unread = 0..kept + added;
-        Ok(added > 0)
+        let text = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(bytes);
+        (Box::new(text), packed)
+    }
+
+    /// All of a small file, unpacked.
+    pub fn into_bytes(self, limit: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if self.into_unpacked().take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+            return Err(too_large("the file", limit));
+        }
+        Ok(bytes)
     }
 }
 
-/// Reads blocks that unpack to about `wanted` bytes into `packed`. Returns the packed and unpacked
-/// size of each run of them.
-fn read_blocks(
-    blocks: &mut dyn BufRead,
-    wanted: usize,
-    closed: &mut bool,
-    packed: &mut Vec<u8>,
-) -> Result<Vec<(usize, usize)>> {
-    packed.clear();
-    let (mut pieces, mut total) = (vec![(0, 0)], 0);
-    while total < wanted {
-        if blocks.fill_buf()?.is_empty() {
-            if !*closed {
-                bail!(
-                    "the file is truncated: it lacks the block that ends a BGZF file; copy or download it again"
-                );
-            }
-            break;
+fn buffered(reader: impl Read) -> impl BufRead {
+    BufReader::with_capacity(1 << 16, reader)
+}
+
+/// Unpacked text, with what it has come to so far.
+struct Checked {
+    text: Box<dyn Read + Send>,
+    packed: PackedBytes,
+    /// Line feeds, and carriage returns.
+    lines: [u64; 2],
+    bytes: Option<u64>,
+}
+
+impl Read for Checked {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.text.read(buffer)?;
+        for (lines, end) in self.lines.iter_mut().zip(*b"\n\r") {
+            *lines += memchr::memchr_iter(end, &buffer[..count]).count() as u64;
+            self.packed.check_lines(*lines).map_err(io::Error::other)?;
         }
-        let start = packed.len();
-        packed.resize(start + BGZF_HEADER_BYTES, 0);
-        blocks.read_exact(&mut packed[start..])?;
-        let Some(size) =
-            bgzf_block_bytes(&packed[start..]).filter(|&size| size >= BGZF_HEADER_BYTES + 8)
-        else {
-            bail!(
-                "the file is damaged: a BGZF block has a wrong header; copy it again, or unpack and repack it with bgzip"
-            );
-        };
-        packed.resize(start + size, 0);
-        blocks.read_exact(&mut packed[start + BGZF_HEADER_BYTES..])?;
-        let unpacked = packed.last_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes) as usize);
-        if unpacked > BGZF_MAX_BLOCK_BYTES {
-            bail!("the file is damaged: a BGZF block claims {unpacked} bytes");
+        if let Some(bytes) = &mut self.bytes {
+            *bytes += count as u64;
+            self.packed.check_bytes(*bytes).map_err(io::Error::other)?;
         }
-        *closed = unpacked == 0;
-        if *closed {
-            packed.truncate(start);
-            continue;
-        }
-        total += unpacked;
-        match pieces.last_mut().filter(|piece| piece.1 + unpacked <= PIECE_BYTES) {
-            Some(piece) => *piece = (piece.0 + size, piece.1 + unpacked),
-            None => pieces.push((size, unpacked)),
-        }
+        Ok(count)
     }
-    Ok(pieces)
 }

@@ -124,12 +124,13 @@ pub fn stage_intensities(
     writer.close()
 }
 
-/// Writes the intensities of a simulation as a long table, and its true genotypes as another.
-pub fn write_intensities(
+/// Writes the intensities of a simulation as a long table, and its true genotypes as another. Both
+/// are left to be committed.
+pub fn stage_simulation(
     simulated: &Simulated,
     [mut signals, mut truth]: [TableWriter; 2],
     context: &Context,
-) -> Result<()> {
+) -> Result<[Output; 2]> {
     let Simulated { assay, channels, genotypes, .. } = simulated;
     let tables = |markers: Range<usize>| {
         let mut cells = cells(markers, assay);
@@ -161,5 +162,5 @@ pub fn write_intensities(
             signals.append(first).and_then(|()| truth.append(second))
         })?;
     }
-    [signals.close()?, truth.close()?].into_iter().try_for_each(Output::commit)
+    Ok([signals.close()?, truth.close()?])
 }

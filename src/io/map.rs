@@ -5,9 +5,13 @@ use std::path::Path;
 
 use super::{
     at_file,
-    text::{Line, read_lines},
+    text::{Line, read_lines, whole},
 };
-use crate::{Context, Result, data::GeneticMap, error::bail};
+use crate::{
+    Context, Result,
+    data::{GeneticMap, chromosome_key},
+    error::bail,
+};
 
 /// Titles and comments before the table may take up this many lines.
 const MAX_PREAMBLE_LINES: u64 = 100;
@@ -34,10 +38,12 @@ impl Columns {
     }
 
     /// A `.map` line has four columns, and a `.bim` line the same with two alleles.
+    /// A title may have as many words and end in a year, but does not start with a chromosome.
     fn of_plink(line: &Line) -> Option<Self> {
+        let is_placed = chromosome_key(whole(line.fields[0])).len() <= 2;
         let fits = matches!(line.fields.len(), 4 | 6)
-            && line.real(2).is_some()
-            && line.position_bp(3).is_some();
+            && line.position_bp(3).is_some()
+            && (is_placed || line.real(2).is_some());
         fits.then_some(Self { chrom: Some(0), position: 3, cm: 2 })
     }
 }
@@ -59,9 +65,9 @@ pub fn read_map(path: &Path, context: &Context) -> Result<GeneticMap> {
             if let Some(header) = Columns::of_header(&line) {
                 columns = Some(header);
             } else if line.fields[0].starts_with('#') {
-            } else if let Some(Columns { position, cm, .. }) = columns {
-                let field = |column: usize| line.fields.get(column).unwrap_or(&"");
-                bail!("cannot read the position {:?} with {:?} cM", field(position), field(cm));
+            } else if let Some(Columns { position, cm, .. }) = layout {
+                let [position, cm] = [position, cm].map(|column| line.text(column));
+                bail!("cannot read the position {position:.40?} with {cm:.40?} cM");
             } else if line.number > MAX_PREAMBLE_LINES
                 || (line.fields.len() > 2
                     && line.real(line.fields.len() - 1).is_some()
@@ -72,7 +78,7 @@ pub fn read_map(path: &Path, context: &Context) -> Result<GeneticMap> {
             return Ok(());
         };
         columns = Some(layout);
-        let chrom = layout.chrom.map_or("", |column| line.fields.get(column).unwrap_or(&""));
+        let chrom = whole(line.text(layout.chrom));
         if chrom == "0"
             || position_bp < 0
             || (position_bp == 0 && !map.is_empty() && position_cm == 0.0)

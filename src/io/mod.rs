@@ -3,6 +3,7 @@
 mod annotation;
 mod arrays;
 mod assay;
+mod batches;
 mod calls;
 mod codon_usage;
 mod designs;
@@ -12,10 +13,13 @@ mod genotype_files;
 pub(crate) mod host_tables;
 mod input;
 mod intensities;
+mod limits;
 mod lines;
 mod map;
+mod name;
 mod observed;
 mod output;
+mod overwrite;
 mod plink_calls;
 mod populations;
 mod scores;
@@ -25,6 +29,7 @@ mod substitution_matrix;
 mod table;
 mod tags;
 mod text;
+mod text_output;
 mod variants;
 
 use std::{io::Write, path::Path};
@@ -40,10 +45,11 @@ pub use designs::TagWriter;
 pub use fasta::read_coding;
 pub use filters::{read_call_set, read_filters, read_mask, write_filters};
 pub use genotype_files::GenotypeFile;
-pub use intensities::{SpooledIntensities, stage_intensities, write_intensities};
+pub use intensities::{SpooledIntensities, stage_intensities, stage_simulation};
 pub use map::read_map;
 pub use observed::read_observed;
-pub use output::{Output, refuse_overwrite};
+pub use output::Output;
+pub use overwrite::refuse_overwrites;
 pub use populations::read_populations;
 pub use scores::{ScoreFormat, ScoreWriter, read_formula};
 pub use seams::read_seams;
@@ -114,9 +120,7 @@ pub fn read_panel_or_model<'a>(
         return read_panel(file, only, context).map(PanelFile::Haplotypes);
     }
     let input = at_file(path, || Input::open(path))?;
-    if Model::is_model_file(input.start())
-        || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("hwm"))
-    {
+    if Model::is_model_file(input.start()) || name::has_ending(path, &[".hwm"]) {
         return model_from(input, path, registry).map(PanelFile::Model);
     }
     read_file(file, Some(input), only, context, |source| panel_from(source, context))
@@ -148,12 +152,14 @@ fn read_file<T>(
     context: &Context,
     build: impl Fn(&mut dyn Source) -> Result<T>,
 ) -> Result<T> {
-    let (path, report) = (file.path, genotype_files::open_report(file, only, context)?);
+    let path = file.path;
+    let input = input.map_or_else(|| Input::of_pipe(path), |input| Ok(Some(input)))?;
+    if arrays::ReportedGenotypes::is_at(path, input.as_ref()) {
+        let mut report = genotype_files::open_report(file, input, only, context)?;
+        return at_file(path, || build(&mut *report));
+    }
     at_file(path, || {
-        if let Some(mut report) = report {
-            return build(&mut *report);
-        }
-        let input = input.map_or_else(|| Input::open(path), Ok)?;
+        let input = Input::or_open(input, path)?;
         match genotype_files::open(file, only, context) {
             Some(source) => build(&mut *source?),
             None => variants::read(input, path, only, context, build),
@@ -169,8 +175,4 @@ fn model_from(input: Input, path: &Path, registry: &Registry) -> Result<Model> {
 /// Runs `work`, and puts the file's name in front of its error.
 fn at_file<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
     work().map_err(|error| error.at(path.display()))
-}
-
-fn is_standard_stream(path: &Path) -> bool {
-    path == Path::new("-")
 }

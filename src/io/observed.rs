@@ -6,8 +6,10 @@ use std::{io::Read, path::Path};
 use super::{
     at_file,
     input::Input,
+    limits::{MAX_RECORD_BYTES, MAX_TABLE_BYTES},
     lines::stream_lines,
-    text::{Line, read_lines_from},
+    text::{Line, read_lines_within, whole},
+    variants::meta::original_name,
 };
 use crate::{
     Context, Result,
@@ -15,23 +17,20 @@ use crate::{
     scoring::{Changes, Coordinates, Observations},
 };
 
-/// The bytes that are looked at to tell VCF from a table.
-const SNIFFED_BYTES: u64 = 4096;
-
 /// The changes, with those that the file lists marked as observed. Genotypes are not looked at.
 pub fn read_observed(path: &Path, changes: &Changes, context: &Context) -> Result<Changes> {
     at_file(path, || {
         let mut observations = Observations::new(changes, context)?;
-        let (mut rest, mut start) = (Input::open(path)?.into_unpacked(), Vec::new());
-        rest.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
+        let input = Input::open(path)?;
+        let start = input.unpacked_start();
         let has = |mark: &[u8]| memchr::memmem::find(&start, mark).is_some();
         if start.starts_with(b"BCF\x02") {
             bail!("BCF is not read here; convert it with bcftools view -G");
         } else if has(b"##fileformat=VCF") || has(b"#CHROM\tPOS\tID\tREF\tALT") {
             let add = |_, line: &[u8]| add_record(line, &mut observations).map(|()| true);
-            stream_lines(start.chain(rest), context, add)?;
+            stream_lines(input.into_records(), MAX_RECORD_BYTES, context, add)?;
         } else {
-            read_table(start.chain(rest), &mut observations)?;
+            read_table(input.into_unpacked(), &mut observations)?;
         }
         observations.finish()
     })
@@ -53,8 +52,9 @@ fn add_record(line: &[u8], observations: &mut Observations) -> Result<()> {
         observations.skip_filtered();
         return Ok(());
     }
+    let chrom = original_name(chrom);
     let add =
-        |alternate| observations.add(Coordinates::Genome, chrom, position, [reference, alternate]);
+        |alternate| observations.add(Coordinates::Genome, &chrom, position, [reference, alternate]);
     alternates.trim_matches('"').split(',').try_for_each(add)
 }
 
@@ -72,14 +72,13 @@ fn columns(line: &Line) -> Option<(Coordinates, [usize; 4])> {
 
 fn read_table(text: impl Read, observations: &mut Observations) -> Result<()> {
     let mut layout = None;
-    read_lines_from(text, |line| {
+    read_lines_within(text, MAX_TABLE_BYTES, |line| {
         let position = layout.and_then(|(_, at): (_, [usize; 4])| line.position_bp(at[1]));
         if let Some(header) = position.is_none().then(|| columns(&line)).flatten() {
             layout = Some(header);
         } else if let Some((coordinates, at)) = layout.filter(|_| !line.fields[0].starts_with('#'))
         {
-            let fields =
-                at.map(|column| line.fields.get(column).copied().filter(|f| !f.is_empty()));
+            let fields = at.map(|column| Some(line.text(column)).filter(|f| !f.is_empty()));
             let ([Some(name), _, Some(reference), Some(alternates)], Some(position @ 1..)) =
                 (fields, position)
             else {
@@ -88,6 +87,7 @@ fn read_table(text: impl Read, observations: &mut Observations) -> Result<()> {
                     line.fields.join(" ")
                 );
             };
+            let name = if let Coordinates::Genome = coordinates { whole(name) } else { name };
             for alternate in alternates.split(',') {
                 observations.add(coordinates, name, position as u64, [reference, alternate])?;
             }

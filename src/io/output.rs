@@ -6,52 +6,79 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tempfile::TempPath;
+use tempfile::NamedTempFile;
 
-use super::{at_file, is_standard_stream};
-use crate::{Error, Result};
+use super::{at_file, name::is_standard_stream, overwrite::indexes};
+use crate::Result;
 
 /// A file that is written under a temporary name, and takes its own on [`commit`](Self::commit).
 /// Dropped before that, it leaves nothing. A pipe or device is written directly.
 pub struct Output {
-    writer: BufWriter<Box<dyn Write + Send + Sync>>,
+    writer: BufWriter<Destination>,
     path: PathBuf,
-    /// The temporary name, and the final one with links resolved.
-    rename: Option<(TempPath, PathBuf)>,
+}
+
+enum Destination {
+    Stream(Box<dyn Write + Send + Sync>),
+    /// The final name with links resolved. The temporary file is made on the first write, so that a
+    /// job that is killed before then leaves none.
+    File(PathBuf, Option<NamedTempFile>),
+}
+
+/// A new file beside `target`, with the permissions that it has or else the user's usual ones.
+fn temporary_for(target: &Path) -> io::Result<NamedTempFile> {
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let file = tempfile::Builder::new()
+        .prefix(".hapweave-")
+        .make_in(folder, |name| File::create_new(name))?;
+    if let Ok(earlier) = fs::metadata(target) {
+        file.as_file().set_permissions(earlier.permissions())?;
+    }
+    Ok(file)
+}
+
+impl Destination {
+    fn new(path: &Path) -> io::Result<Self> {
+        // A name for a stream that is already open may lead to a file, which must not be replaced.
+        let is_open_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
+            .iter()
+            .any(|name| path.starts_with(name));
+        if is_standard_stream(path) {
+            Ok(Self::Stream(Box::new(io::stdout())))
+        } else if is_open_stream || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+            Ok(Self::Stream(Box::new(File::options().append(true).open(path)?)))
+        } else {
+            let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+            // A folder that cannot be written is to fail before the work is done.
+            temporary_for(&target)?.close()?;
+            Ok(Self::File(target, None))
+        }
+    }
+
+    fn writer(&mut self) -> io::Result<&mut dyn Write> {
+        Ok(match self {
+            Self::Stream(stream) => stream,
+            Self::File(_, Some(file)) => file.as_file_mut(),
+            Self::File(target, file) => file.insert(temporary_for(target)?).as_file_mut(),
+        })
+    }
+}
+
+impl Write for Destination {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer()?.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer()?.flush()
+    }
 }
 
 impl Output {
     /// Starts writing to `path`.
     pub fn create(path: &Path) -> Result<Self> {
-        let existing = fs::metadata(path).ok();
-        let (writer, rename): (Box<dyn Write + Send + Sync>, _) = at_file(path, || {
-            if is_standard_stream(path) {
-                return Ok((Box::new(io::stdout()) as _, None));
-            }
-            // A name for a stream that is already open may lead to a file, which must not be replaced.
-            let open_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
-                .iter()
-                .any(|name| path.starts_with(name));
-            if open_stream || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-                return Ok((Box::new(File::options().append(true).open(path)?) as _, None));
-            }
-            let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-            let folder = target.parent().unwrap_or(Path::new("."));
-            // Made with `create_new` so that the file gets the user's usual permissions.
-            let temporary = tempfile::Builder::new()
-                .prefix(".hapweave-")
-                .make_in(folder, |name| File::create_new(name))?;
-            let (file, temporary) = temporary.into_parts();
-            existing
-                .iter()
-                .try_for_each(|metadata| file.set_permissions(metadata.permissions()))?;
-            Ok((Box::new(file) as _, Some((temporary, target))))
-        })?;
-        Ok(Self {
-            writer: BufWriter::with_capacity(1 << 16, writer),
-            path: path.to_owned(),
-            rename,
-        })
+        let destination = at_file(path, || Ok(Destination::new(path)?))?;
+        Ok(Self { writer: BufWriter::with_capacity(1 << 16, destination), path: path.to_owned() })
     }
 
     /// The path, as it was given.
@@ -61,13 +88,7 @@ impl Output {
 
     /// Whether the output becomes a regular file.
     pub fn is_file(&self) -> bool {
-        self.rename.is_some()
-    }
-
-    /// Whether the file's name ends with any of these, in any case.
-    pub(super) fn ends_with(&self, endings: &[&str]) -> bool {
-        let name = self.path.to_string_lossy().to_ascii_lowercase();
-        endings.iter().any(|ending| name.ends_with(ending))
+        matches!(self.writer.get_ref(), Destination::File(..))
     }
 
     /// Writes all of the file's contents, and completes it.
@@ -76,12 +97,18 @@ impl Output {
         self.commit()
     }
 
-    /// Completes the file, replacing any of its name.
+    /// Completes the file, replacing any of its name and removing the indexes of that.
     pub fn commit(mut self) -> Result<()> {
         self.flush()?;
-        drop(self.writer);
-        let Some((temporary, target)) = self.rename else { return Ok(()) };
-        at_file(&self.path, || Ok(temporary.persist(target).map_err(io::Error::from)?))
+        let Destination::File(target, Some(file)) = self.writer.into_parts().0 else {
+            return Ok(());
+        };
+        for index in indexes(&self.path).chain(indexes(&target)).filter(|own| own.is_file()) {
+            at_file(&index, || Ok(fs::remove_file(&index)?))?;
+        }
+        at_file(&self.path, || {
+            Ok(file.into_temp_path().persist(target).map_err(io::Error::from)?)
+        })
     }
 
     fn named(&self, error: io::Error) -> io::Error {
@@ -96,24 +123,5 @@ impl Write for Output {
 
     fn flush(&mut self) -> io::Result<()> {
         self.writer.flush().map_err(|error| self.named(error))
-    }
-}
-
-/// Fails if writing to `output` would replace one of `others`.
-pub fn refuse_overwrite<'a>(
-    output: &Path,
-    others: impl IntoIterator<Item = &'a Path>,
-) -> Result<()> {
-    let resolve = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-    if is_standard_stream(output) || fs::metadata(output).is_ok_and(|metadata| !metadata.is_file())
-    {
-        return Ok(());
-    }
-    match others.into_iter().find(|other| resolve(other) == resolve(output)) {
-        Some(other) => Err(Error::usage(format!(
-            "the output would overwrite {}; choose another name",
-            other.display()
-        ))),
-        None => Ok(()),
     }
 }

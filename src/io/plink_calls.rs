@@ -65,11 +65,12 @@ impl CallSink for BedWriter {
                 let typed = parents[sample][side].map(|parent| &assay.samples[parent]);
                 typed.or(given.as_ref()).map_or("0", String::as_str)
             });
-            let [family, father, mother] = [families[sample], father, mother]
+            let phenotype = own.phenotype.as_deref().unwrap_or("-9");
+            let [family, father, mother, phenotype] = [families[sample], father, mother, phenotype]
                 .map(|name| name.replace(char::is_whitespace, "_"));
             writeln!(
                 self.fam,
-                "{family}\t{name}\t{father}\t{mother}\t{}\t-9",
+                "{family}\t{name}\t{father}\t{mother}\t{}\t{phenotype}",
                 setting.sexes[sample] as u8
             )?;
         }

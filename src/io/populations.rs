@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::{
     at_file,
-    text::{Line, read_lines},
+    name::ending,
+    text::{Line, Spellings, column_key, read_lines},
 };
 use crate::{Result, error::bail};
 
@@ -23,17 +24,16 @@ const POPULATION: [&str; 8] = [
 
 /// Reads each sample with its population, from the `column` of this name if one is given.
 pub fn read_populations(path: &Path, column: Option<&str>) -> Result<Vec<(String, String)>> {
-    let wanted = column
-        .map(|name| name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), ""));
+    let wanted = column.map(column_key);
     let names = wanted.as_deref().map_or(POPULATION.to_vec(), |name| vec![name]);
-    let is_fam = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("fam"));
+    let (is_fam, mut spellings) = (ending(path) == "fam", Spellings::default());
     let (mut header, mut rows, mut unreadable) = (None, Vec::new(), None);
     let visit = |line: Line| {
         let sample = line.column_named(&SAMPLE);
         if let Some(columns) = sample.zip(line.column_named(&names)) {
             // What stands above the first header is a title.
             if header.replace(columns).is_none() {
-                (rows, unreadable) = (Vec::new(), None);
+                (rows, unreadable, spellings) = Default::default();
             }
         } else if !line.fields[0].starts_with('#') {
             let bare = match line.fields.len() {
@@ -45,7 +45,11 @@ pub fn read_populations(path: &Path, column: Option<&str>) -> Result<Vec<(String
             };
             match header.or(bare) {
                 Some((sample, population)) => {
-                    rows.push((line.text(sample).to_owned(), line.text(population).to_owned()))
+                    rows.try_reserve(1)?;
+                    rows.push((
+                        line.text(sample).to_owned(),
+                        spellings.first(line.text(population)),
+                    ));
                 }
                 None => drop(unreadable.get_or_insert(line.number)),
             }

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use super::{at_file, text::read_lines};
+use super::{
+    at_file,
+    text::{Commas, read_lines},
+};
 use crate::{
     Result,
     error::bail,
@@ -20,12 +23,13 @@ type IndexOf = fn(&str) -> Option<usize>;
 /// in the standard order, which a table without labels must have.
 pub fn read_substitution_matrix(path: &Path) -> Result<Vec<Vec<f64>>> {
     let (mut header, mut rows) = (Vec::new(), Vec::<Row>::new());
-    let mut trinucleotides = [[None; 4]; 64];
+    let (mut trinucleotides, mut commas) = ([[None; 4]; 64], Commas::default());
     at_file(path, || {
         read_lines(path, |line| {
             // The diagonal is often left blank.
             let blank = |column: usize| ["", "-", ".", "NA"].contains(&line.fields[column]);
-            let entry = |column| line.real(column).or(blank(column).then_some(f64::NAN));
+            let entry =
+                |column| line.large_real(column, &mut commas).or(blank(column).then_some(f64::NAN));
             let label = line.real(0).is_none() && !["-", ".", "NA"].contains(&line.fields[0]);
             let entries: Option<Vec<_>> =
                 (usize::from(label)..line.fields.len()).map(entry).collect();
@@ -40,6 +44,9 @@ pub fn read_substitution_matrix(path: &Path) -> Result<Vec<Vec<f64>>> {
                 _ if line.fields[0].starts_with('#') => {}
                 (_, Some(((from, to), rate))) if (from ^ to) & !0b1100 == 0 => {
                     trinucleotides[from][to / 4 % 4] = Some(rate);
+                }
+                (Some(_), _) if rows.len() > 64 => {
+                    bail!("there are more rows than the limit of 64 codons")
                 }
                 (Some(entries), _) if entries.len() >= 3 => {
                     let label =
@@ -56,6 +63,7 @@ pub fn read_substitution_matrix(path: &Path) -> Result<Vec<Vec<f64>>> {
             }
             Ok(())
         })?;
+        commas.check()?;
         if !rows.is_empty() {
             return square(&header, &rows);
         }

@@ -5,22 +5,28 @@ use std::{
     path::Path,
 };
 
-use flate2::{Compression, write::GzEncoder};
 use serde_json::{Map, Value};
 
-use super::Output;
+use super::{Output, name::ending, text::is_formula, text_output::TextOutput};
 use crate::{Column, Result, Table};
 
+/// Below this, six decimals would keep fewer than four digits.
+const LEAST_PLAIN: f64 = 1e-3;
+
 /// The separator of fields that a file's name asks for, unless it asks for JSON.
-pub(super) fn delimiter_of(output: &Output) -> Option<u8> {
-    let comma = output.ends_with(&[".csv", ".csv.gz"]);
-    (!output.ends_with(&[".json", ".json.gz"])).then_some(if comma { b',' } else { b'\t' })
+pub(super) fn delimiter_of(path: &Path) -> Option<u8> {
+    match &*ending(path) {
+        "json" => None,
+        "csv" => Some(b','),
+        _ => Some(b'\t'),
+    }
 }
 
 /// A file that is to hold one table: JSON if it ends in `.json`, CSV in `.csv`, otherwise TSV.
 /// A further `.gz` compresses it.
 pub struct TableWriter {
-    output: Output,
+    output: TextOutput,
+    delimiter: Option<u8>,
     has_rows: bool,
 }
 
@@ -31,7 +37,11 @@ impl TableWriter {
     }
 
     pub(super) fn over(output: Output) -> Self {
-        Self { output, has_rows: false }
+        Self {
+            delimiter: delimiter_of(output.path()),
+            output: TextOutput::new(output),
+            has_rows: false,
+        }
     }
 
     /// Writes the table and completes the file.
@@ -47,12 +57,13 @@ impl TableWriter {
     }
 
     pub(super) fn delimiter(&self) -> Option<u8> {
-        delimiter_of(&self.output)
+        self.delimiter
     }
 
     /// Starts a table with these columns, whose rows follow in parts.
     pub(super) fn begin(&mut self, table: &Table) -> Result<()> {
-        self.put(self.delimiter().map_or(Ok(b"[".into()), |mark| header(table, mark))?)
+        let names = table.columns().iter().map(|(name, _)| name);
+        self.output.text(self.delimiter.map_or(Ok("[".into()), |mark| header(names, mark))?)
     }
 
     /// The rows of a table, ready to [`append`](Self::append). Any thread may make them.
@@ -63,14 +74,9 @@ impl TableWriter {
         })
     }
 
-    /// Compresses a part if the file's name asks for it. Parts of a gzip file may follow each other.
-    pub(super) fn packed(&self, bytes: Vec<u8>) -> Result<Vec<u8>> {
-        if bytes.is_empty() || !self.output.ends_with(&[".gz"]) {
-            return Ok(bytes);
-        }
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::new(3));
-        encoder.write_all(&bytes)?;
-        Ok(encoder.finish()?)
+    /// As [`rows`](Self::rows), for rows that are text already.
+    pub(super) fn packed(&self, rows: Vec<u8>) -> Result<Vec<u8>> {
+        self.output.packed(rows)
     }
 
     pub(super) fn append(&mut self, rows: Vec<u8>) -> Result<()> {
@@ -78,23 +84,17 @@ impl TableWriter {
             && std::mem::replace(&mut self.has_rows, true)
             && self.delimiter().is_none()
         {
-            self.put(b",".into())?;
+            self.output.text(",")?;
         }
-        Ok(self.output.write_all(&rows)?)
+        self.output.append(&rows)
     }
 
     /// Ends the table, and leaves the file to be committed.
     pub(super) fn close(mut self) -> Result<Output> {
         if self.delimiter().is_none() {
-            self.put(b"\n]\n".into())?;
+            self.output.text("\n]\n")?;
         }
-        self.output.flush()?;
-        Ok(self.output)
-    }
-
-    fn put(&mut self, bytes: Vec<u8>) -> Result<()> {
-        let bytes = self.packed(bytes)?;
-        Ok(self.output.write_all(&bytes)?)
+        self.output.close()
     }
 }
 
@@ -125,23 +125,26 @@ pub fn write_aligned(table: &Table, out: &mut dyn Write) -> Result<()> {
 fn inert_cell(column: &Column, row: usize) -> String {
     match column {
         Column::Text(values) => inert(&values[row]),
+        Column::Real(values) if values[row] != 0.0 && values[row].abs() < LEAST_PLAIN => {
+            format!("{:.5e}", values[row])
+        }
         _ => column.cell(row, 6),
     }
 }
 
 /// A spreadsheet would run text that starts like a formula.
-pub(super) fn inert(text: &str) -> String {
-    let formula = text.len() > 1 && text.starts_with(['=', '+', '-', '@']);
-    if formula { format!("'{text}") } else { text.to_owned() }
+fn inert(text: &str) -> String {
+    if is_formula(text) { format!("'{text}") } else { text.to_owned() }
 }
 
-/// A whole table with its header.
-pub(super) fn delimited(table: &Table, delimiter: u8) -> io::Result<Vec<u8>> {
-    Ok([header(table, delimiter)?, body(table, delimiter)?].concat())
+/// Text as one field of a row.
+pub(super) fn field(text: &str, delimiter: u8) -> io::Result<String> {
+    let row = records([[inert(text)]], delimiter)?;
+    Ok(String::from_utf8_lossy(&row[..row.len() - 1]).into_owned())
 }
 
-fn header(table: &Table, delimiter: u8) -> io::Result<Vec<u8>> {
-    records([table.columns().iter().map(|(name, _)| name)], delimiter)
+pub(super) fn header(names: impl Iterator<Item: AsRef<str>>, delimiter: u8) -> io::Result<Vec<u8>> {
+    records([names.map(|name| inert(name.as_ref()))], delimiter)
 }
 
 fn body(table: &Table, delimiter: u8) -> io::Result<Vec<u8>> {
@@ -149,7 +152,7 @@ fn body(table: &Table, delimiter: u8) -> io::Result<Vec<u8>> {
     records((0..table.rows()).map(cells), delimiter)
 }
 
-pub(super) fn records(
+fn records(
     rows: impl IntoIterator<Item: IntoIterator<Item: AsRef<[u8]>>>,
     delimiter: u8,
 ) -> io::Result<Vec<u8>> {

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use super::{
     at_file,
-    text::{Line, read_lines},
+    name::ending,
+    text::{Commas, Line, read_lines, whole},
 };
 use crate::{
     Result,
@@ -89,16 +90,23 @@ impl Layout {
         Some(Self { place, numbers: [weight, None, None] })
     }
 
-    fn site(self, line: &Line, kind: Kind, wanted: [bool; 3]) -> Option<ListedSite> {
+    fn site(
+        self,
+        line: &Line,
+        kind: Kind,
+        wanted: [bool; 3],
+        commas: &mut Commas,
+    ) -> Option<ListedSite> {
         let field = |column: usize| {
             Some(line.text(column)).filter(|text| !text.is_empty()).map(String::from)
         };
+        let chromosome = |column: usize| Some(whole(&field(column)?).to_owned());
         let position =
             |column: usize| i32::try_from(line.position_bp(column)?).ok()?.try_into().ok();
         let name = match self.place {
             Place::Position { chrom, position: column, alleles, id } => TagName::Position {
                 id: id.and_then(field),
-                chrom: whole(field(chrom)?),
+                chrom: chromosome(chrom)?,
                 position_bp: position(column)?,
                 // A record of several ALT alleles means them all.
                 alleles: alleles.and_then(|(a, b)| {
@@ -109,18 +117,18 @@ impl Layout {
                 let [start, end]: [u32; 2] = [position(start)?, position(end)?];
                 let range_bp = start + u32::from(kind.counts_from_0())..end + 1;
                 (start <= end)
-                    .then_some(TagName::Region(Region { chrom: whole(field(chrom)?), range_bp }))?
+                    .then_some(TagName::Region(Region { chrom: chromosome(chrom)?, range_bp }))?
             }
             Place::Name(column) => field(column)?.as_str().into(),
         };
-        let number = |index: usize| {
+        let mut number = |index: usize| {
             let given = |&column: &usize| {
                 !MISSING.iter().any(|mark| line.text(column).eq_ignore_ascii_case(mark))
             };
             self.numbers[index]
                 .filter(|_| wanted[index])
                 .filter(given)
-                .map_or(Some(None), |column| line.real(column).map(Some))
+                .map_or(Some(None), |column| line.large_real(column, commas).map(Some))
         };
         Some(ListedSite { name, weight: number(0)?, cost: number(1)?, score: number(2)? })
     }
@@ -141,11 +149,6 @@ impl Kind {
     }
 }
 
-/// A data frame may have turned chromosome 20 into `20.0`.
-fn whole(chrom: String) -> String {
-    chrom.strip_suffix(".0").filter(|number| number.parse::<u32>().is_ok()).unwrap_or(&chrom).into()
-}
-
 /// Reads a list of tags, in its order.
 pub fn read_tags(path: &Path) -> Result<Vec<TagName>> {
     Ok(read_sites(path, "tags")?.into_iter().map(|site| site.name).collect())
@@ -154,15 +157,14 @@ pub fn read_tags(path: &Path) -> Result<Vec<TagName>> {
 /// Reads sites in their order, with the numbers that the [list](crate::tagging::DesignInputs::LISTS) of
 /// this name uses.
 pub fn read_sites(path: &Path, list: &str) -> Result<Vec<ListedSite>> {
-    let name = path.to_string_lossy().to_ascii_lowercase();
-    let kind = match name.trim_end_matches(".gz").rsplit_once('.') {
-        Some((_, "bed")) => Kind::Bed,
-        Some((_, "bedgraph" | "bg")) => Kind::BedGraph,
-        Some((_, "bim")) => Kind::Bim,
+    let kind = match &*ending(path) {
+        "bed" => Kind::Bed,
+        "bedgraph" | "bg" => Kind::BedGraph,
+        "bim" => Kind::Bim,
         _ => Kind::Other,
     };
     let wanted = [list == "weights", list == "assays", list == "assays"];
-    let (mut layout, mut sites) = (None, Vec::new());
+    let (mut layout, mut sites, mut commas) = (None, Vec::new(), Commas::default());
     // What stands above a header is a title, so a line's fault counts only if no header follows.
     let (mut unreadable, mut in_controls) = (None, false);
     let visit = |line: Line| {
@@ -176,7 +178,8 @@ pub fn read_sites(path: &Path, list: &str) -> Result<Vec<ListedSite>> {
             || (kind.counts_from_0()
                 && (first.starts_with("track") || first.starts_with("browser")));
         let own = layout.or_else(|| Layout::of_bare(&line, kind, wanted[0]));
-        let site = own.filter(|_| !is_note).and_then(|own| own.site(&line, kind, wanted));
+        let site =
+            own.filter(|_| !is_note).and_then(|own| own.site(&line, kind, wanted, &mut commas));
         let is_place = site.as_ref().is_some_and(|site| !matches!(site.name, TagName::Id(_)));
         if let Some(header) =
             (!is_place && !first.starts_with("##")).then(|| Layout::of_header(&line)).flatten()
@@ -185,6 +188,7 @@ pub fn read_sites(path: &Path, list: &str) -> Result<Vec<ListedSite>> {
                 (sites, unreadable) = (Vec::new(), None);
             }
         } else if let Some(site) = site {
+            sites.try_reserve(1)?;
             sites.push(site);
         } else if !is_note {
             unreadable.get_or_insert_with(|| (line.number, line.fields.join(" ")));
@@ -203,5 +207,5 @@ pub fn read_sites(path: &Path, list: &str) -> Result<Vec<ListedSite>> {
             path.display()
         );
     }
-    Ok(sites)
+    at_file(path, || commas.check()).map(|()| sites)
 }

@@ -6,11 +6,13 @@ use std::{
     path::Path,
 };
 
-use super::input::Input;
-use crate::{Result, error::bail};
+use rustc_hash::FxHashMap;
 
-/// Several times a genetic map of a whole genome.
-const MAX_TEXT_BYTES: u64 = 512 << 20;
+use super::{
+    input::Input,
+    limits::{MAX_COLUMNS, MAX_ROW_BYTES, MAX_TABLE_BYTES, too_large},
+};
+use crate::{Error, Result, error::bail};
 
 /// A file is read in pieces of this size, each with the rest of its last line.
 const PIECE_BYTES: usize = 1 << 20;
@@ -34,11 +36,27 @@ impl<'a> Line<'a> {
         Line { number: self.number, fields, free_commas: self.free_commas }
     }
 
-    /// A field as a number with a decimal point or comma.
+    /// A field as a number with a decimal point or comma. A lone comma is taken as the decimal mark.
     pub fn real(&self, column: usize) -> Option<f64> {
         let field = self.fields.get(column)?;
         let with_comma = || field.replacen(',', ".", 1).parse().ok().filter(|_| self.free_commas);
-        field.parse().ok().or_else(with_comma).filter(|number: &f64| number.is_finite())
+        let number = field.parse().ok().or_else(with_comma).or_else(|| parse_grouped(field));
+        number.filter(|number: &f64| number.is_finite())
+    }
+
+    /// As [`real`](Self::real), for numbers that may be in the thousands.
+    pub fn large_real(&self, column: usize, commas: &mut Commas) -> Option<f64> {
+        let (field, number) = (self.text(column), self.real(column)?);
+        match field.rsplit_once(',') {
+            Some((whole, rest))
+                if rest.len() == 3 && whole.len() < 4 && grouped(field).is_some() =>
+            {
+                commas.grouped = commas.grouped.or(Some(self.number));
+            }
+            Some((whole, rest)) => commas.decimal |= !whole.contains(',') && !rest.contains('.'),
+            None => {}
+        }
+        Some(number)
     }
 
     /// A field as a position. Its thousands may be marked, or it may be written as `1e+05` or `100.0`.
@@ -48,21 +66,33 @@ impl<'a> Line<'a> {
 
     /// The first column whose name passes `test`. Names are given in lower case, letters only.
     pub fn column(&self, test: impl Fn(&str) -> bool) -> Option<usize> {
+        let mut letters = String::new();
         self.fields.iter().position(|name| {
-            test(&name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphabetic(), ""))
+            letters.clear();
+            letters.extend(key_of(name).filter(u8::is_ascii_alphabetic).map(char::from));
+            test(&letters)
         })
     }
 
     /// The column that has the first of `names` that any has. Only letters and digits count.
     pub fn column_named(&self, names: &[&str]) -> Option<usize> {
-        let keys: Vec<_> = self.fields.iter().map(|field| column_key(field)).collect();
-        names.iter().find_map(|&name| keys.iter().position(|key| key == name))
+        names
+            .iter()
+            .find_map(|name| self.fields.iter().position(|own| key_of(own).eq(name.bytes())))
     }
 
-    /// A field, which is empty if the line or the table lacks the column.
+    /// The fields split further at white space, for formats that take any mix of it as a separator.
+    pub fn words(&self) -> Result<Vec<&'a str>> {
+        let words = self.fields.iter().flat_map(|field| field.split_ascii_whitespace());
+        within_columns(words)
+    }
+
+    /// A field without the `'` of a [formula](is_formula). It is empty if the line or the table lacks the column.
     #[inline]
     pub fn text(&self, column: impl Into<Option<usize>>) -> &'a str {
-        column.into().and_then(|column| self.fields.get(column)).copied().unwrap_or_default()
+        let field = column.into().and_then(|column| self.fields.get(column));
+        let field = field.copied().unwrap_or_default();
+        field.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(field)
     }
 
     /// The column of chromosome names, if this line is a header that has one.
@@ -79,9 +109,61 @@ impl<'a> Line<'a> {
     }
 }
 
+/// Whether the commas in a file's numbers are sure to be decimal marks.
+#[derive(Clone, Copy, Default)]
+pub struct Commas {
+    /// The line of the first one that could mark thousands.
+    grouped: Option<u64>,
+    /// Whether any could not.
+    decimal: bool,
+}
+
+impl Commas {
+    /// Takes in those of the lines that follow `last_line`.
+    pub fn add(&mut self, later: Self, last_line: u64) {
+        self.grouped = self.grouped.or(later.grouped.map(|line| last_line + line));
+        self.decimal |= later.decimal;
+    }
+
+    /// Fails if they may all mark thousands.
+    pub fn check(self) -> Result<()> {
+        match self.grouped.filter(|_| !self.decimal) {
+            Some(line) => bail!(
+                "line {line}: a comma in a number could mark decimals or thousands; write the numbers without one"
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Labels such as populations. Those that differ only in case are one, and keep their first spelling.
+#[derive(Default)]
+pub struct Spellings(FxHashMap<String, String>);
+
+impl Spellings {
+    pub fn first(&mut self, label: &str) -> String {
+        self.0.entry(label.to_lowercase()).or_insert_with(|| label.to_owned()).clone()
+    }
+}
+
+fn key_of(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase())
+}
+
 /// The letters and digits of a column's name, in lower case.
 pub fn column_key(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+    key_of(name).map(char::from).collect()
+}
+
+/// A code such as a chromosome or a sex, of which a data frame may have turned 2 into `2.0`.
+pub fn whole(code: &str) -> &str {
+    code.strip_suffix(".0").filter(|number| number.parse::<i32>().is_ok()).unwrap_or(code)
+}
+
+/// Whether a spreadsheet would run this text, but for any `'` in front. Such text is written with one
+/// `'` more, and read with one less.
+pub fn is_formula(text: &str) -> bool {
+    matches!(text.trim_start_matches('\'').as_bytes(), [b'=' | b'+' | b'-' | b'@', _, ..])
 }
 
 /// Whether a line that starts like this is a remark or metadata. A header may start with a lone `#`.
@@ -90,40 +172,44 @@ pub fn is_comment(start: &str) -> bool {
     matches!(start.as_bytes(), [b'#'] | [b'#', b' ' | b'#' | b'%', ..])
 }
 
+/// A whole number whose thousands are marked.
+fn grouped(field: &str) -> Option<i64> {
+    [',', '.', ' ', '\u{a0}', '\u{202f}', '\''].into_iter().find_map(|mark| {
+        let mut groups = field.split(mark);
+        let first = groups.next()?.trim_start_matches('-');
+        let fits = (1..=3).contains(&first.len()) && !first.starts_with('0');
+        (fits && groups.all(|group| group.len() == 3))
+            .then(|| field.replace(mark, "").parse().ok())?
+    })
+}
+
+/// A number such as `1,234.5`, `1.234,5` or `1 234`, whose marks can be read in one way only.
+fn parse_grouped(field: &str) -> Option<f64> {
+    let with_decimals = || {
+        let (whole, decimals) = field.split_at(field.rfind([',', '.'])?);
+        let whole = grouped(whole).filter(|_| !whole.contains(&decimals[..1]))?;
+        format!("{whole}.{}", &decimals[1..]).parse().ok()
+    };
+    with_decimals().or_else(|| Some(grouped(field)? as f64))
+}
+
 /// See [`Line::position_bp`].
 pub fn parse_position(field: &str) -> Option<i64> {
-    let grouped = |mark: char| {
-        let mut groups = field.split(mark);
-        let first = groups
-            .next()
-            .is_some_and(|group| (1..=3).contains(&group.len()) && !group.starts_with('0'));
-        (first && groups.all(|group| group.len() == 3))
-            .then(|| field.replace(mark, "").parse().ok())?
-    };
     let whole = || {
         // A spreadsheet's 1.23E+06 has lost digits, where R's 1e+06 has not.
         let number: f64 =
             field.replacen(',', ".", 1).parse().ok().filter(|_| !field.contains('E'))?;
         (number.fract() == 0.0 && number.abs() < 1e15).then_some(number as i64)
     };
-    field
-        .parse()
-        .ok()
-        .or_else(|| [',', '.', ' ', '\u{a0}', '\u{202f}', '\''].into_iter().find_map(grouped))
-        .or_else(whole)
+    field.parse().ok().or_else(|| grouped(field)).or_else(whole)
 }
 
 /// Hands `visit` each line of a file that is split by tabs, semicolons, commas or spaces.
 pub fn read_lines(path: &Path, visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
-    read_lines_from(Input::open(path)?.into_unpacked(), visit)
+    read_lines_within(Input::open(path)?.into_unpacked(), MAX_TABLE_BYTES, visit)
 }
 
-/// As [`read_lines`], from a file that is already open and unpacked.
-pub fn read_lines_from(text: impl Read, visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
-    read_lines_within(text, MAX_TEXT_BYTES, visit)
-}
-
-/// As [`read_lines_from`], for a file of up to `limit` bytes.
+/// As [`read_lines`], from a file of up to `limit` bytes that is already open and unpacked.
 pub fn read_lines_within(
     text: impl Read,
     limit: u64,
@@ -138,7 +224,7 @@ pub fn read_lines_within(
         }
         total += bytes.len() as u64;
         if total > limit {
-            bail!("the file is larger than the limit of {} MiB", limit >> 20);
+            return Err(too_large("the file", limit));
         }
         let text = lossy(&bytes);
         let separator = *separator.get_or_insert_with(|| find_separator(&text));
@@ -150,10 +236,28 @@ pub fn read_lines_within(
 pub fn read_piece(reader: &mut impl BufRead, size: usize, bytes: &mut Vec<u8>) -> Result<bool> {
     bytes.try_reserve(size + (size >> 4))?;
     let first = reader.by_ref().take(size as u64).read_to_end(bytes)?;
-    if reader.by_ref().take(MAX_TEXT_BYTES).read_until(b'\n', bytes)? as u64 == MAX_TEXT_BYTES {
-        bail!("a line is larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20);
-    }
+    read_line(reader, MAX_ROW_BYTES, bytes)?;
     Ok(first > 0)
+}
+
+/// Adds a line of up to `limit` bytes to `bytes`, with its line feed or lone carriage return.
+pub fn read_line(reader: &mut impl BufRead, limit: usize, bytes: &mut Vec<u8>) -> Result<()> {
+    let start = bytes.len();
+    while bytes.len() - start <= limit {
+        let waiting = reader.fill_buf()?;
+        let length = match bytes[start..].last() {
+            Some(b'\n') => 0,
+            Some(b'\r') => usize::from(waiting.starts_with(b"\n")),
+            _ => memchr::memchr2(b'\n', b'\r', waiting).map_or(waiting.len(), |end| end + 1),
+        };
+        if length == 0 {
+            return Ok(());
+        }
+        bytes.try_reserve(length)?;
+        bytes.extend_from_slice(&waiting[..length]);
+        reader.consume(length);
+    }
+    Err(too_large("a line", limit))
 }
 
 /// As [`String::from_utf8_lossy`], which is slow where nothing needs replacing.
@@ -175,9 +279,17 @@ pub fn find_separator(text: &str) -> Option<char> {
     let spaced = |line: &&str| {
         line.split(',').any(|field| field.trim().contains(' ') && !field.contains('"'))
     };
+    // A mark that the header lacks is within the names of a CSV file, if its commas are regular.
+    let commas = |line: &str| line.matches(',').count();
+    let is_in_names = |mark: char| match sample[..] {
+        [header, ref rows @ ..] if mark != '\t' && !header.contains(mark) && commas(header) > 0 => {
+            rows.iter().all(|row| commas(row) == commas(header) || row.contains('"'))
+        }
+        _ => false,
+    };
     ['\t', ';', '|', ',']
         .into_iter()
-        .find(common)
+        .find(|mark| common(mark) && !is_in_names(*mark))
         .filter(|&mark| mark != ',' || !sample.iter().all(spaced))
 }
 
@@ -195,6 +307,9 @@ pub fn split_lines(
     let (mut line_start, mut start, mut quotes) = (0, 0, 0);
     let (mut is_quoted, mut is_regular) = (false, true);
     for (block, offset) in bytes.as_chunks::<64>().0.iter().zip((0..).step_by(64)) {
+        if fields.len() > MAX_COLUMNS {
+            return Err(too_wide().at(format!("line {}", *last + 1)));
+        }
         let mut stops = stops(block, mark);
         while stops != 0 {
             let end = offset + stops.trailing_zeros() as usize;
@@ -203,13 +318,14 @@ pub fn split_lines(
                 b'"' => quotes += 1,
                 b'\r' => is_regular &= bytes.get(end + 1) == Some(&b'\n'),
                 stop => {
-                    let mut field = trimmed(&text[start..end]);
+                    let mut field = &text[start..end];
                     if quotes > 0 {
+                        field = field.trim();
                         let inner = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
                         is_regular &= quotes == 2 && inner.is_some();
-                        (field, is_quoted, quotes) = (trimmed(inner.unwrap_or(field)), true, 0);
+                        (field, is_quoted, quotes) = (inner.unwrap_or(field), true, 0);
                     }
-                    fields.push(field);
+                    fields.push(trimmed(field));
                     start = end + 1;
                     if stop != b'\n' {
                         continue;
@@ -249,6 +365,15 @@ fn trimmed(field: &str) -> &str {
     }
 }
 
+fn too_wide() -> Error {
+    Error::input(format!("there are more columns than the limit of {MAX_COLUMNS}"))
+}
+
+fn within_columns<'a>(fields: impl Iterator<Item = &'a str>) -> Result<Vec<&'a str>> {
+    let fields: Vec<_> = fields.take(MAX_COLUMNS + 1).collect();
+    if fields.len() > MAX_COLUMNS { Err(too_wide()) } else { Ok(fields) }
+}
+
 #[inline]
 fn visit_fields(
     fields: &[&str],
@@ -275,22 +400,26 @@ fn split_irregular_lines(
         *last = number;
         // A line of a tabbed file that was typed by hand may have spaces instead.
         let separator = separator.filter(|&mark| mark != '\t' || line.contains(mark));
-        let fields: Vec<_> = if line.contains('"') {
+        let fields = if line.contains('"') {
+            // The record has no limit of its own.
+            let marks = line.matches(separator.unwrap_or(' '));
+            within_columns(marks).map_err(|error| error.at(format!("line {number}")))?;
             builder
                 .from_reader(line.trim_start_matches(' ').as_bytes())
                 .read_record(&mut quoted)
-                .map_err(crate::Error::input)?;
-            quoted
-                .iter()
-                .map(|field| field.trim().trim_matches('"'))
-                .filter(|field| separator.is_some() || !field.is_empty())
-                .collect()
+                .map_err(Error::input)?;
+            // Quotes after white space are still there.
+            let fields = quoted.iter().map(|field| match field.starts_with(char::is_whitespace) {
+                true => trimmed(field.trim().trim_matches('"')),
+                false => trimmed(field),
+            });
+            within_columns(fields.filter(|field| separator.is_some() || !field.is_empty()))
+        } else if let Some(mark) = separator {
+            within_columns(line.split(mark).map(trimmed))
         } else {
-            separator.map_or_else(
-                || line.split_whitespace().collect(),
-                |mark| line.split(mark).map(str::trim).collect(),
-            )
+            within_columns(line.split_whitespace())
         };
+        let fields = fields.map_err(|error| error.at(format!("line {number}")))?;
         visit_fields(&fields, number, separator != Some(',') || line.contains('"'), visit)?;
     }
     Ok(())

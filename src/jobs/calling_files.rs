@@ -7,6 +7,8 @@ use std::{
     sync::Arc,
 };
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use super::ArrayFiles;
 use crate::{
     Context, Error, Params, Registry, Result,
@@ -49,12 +51,9 @@ pub struct CallFiles {
 impl CallFiles {
     /// A marker's name cannot lead out of the folder, and no two names share a file.
     fn plot_path(&self, marker: &str) -> PathBuf {
-        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-        let name: String = marker
-            .bytes()
-            .map(|byte| if plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
-            .collect();
-        self.plot_folder.clone().unwrap_or_default().join(name + ".svg")
+        const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+        let name = utf8_percent_encode(marker, RESERVED);
+        self.plot_folder.clone().unwrap_or_default().join(format!("{name}.svg"))
     }
 
     fn refuse_overwrites(&self) -> Result<()> {
@@ -73,13 +72,10 @@ impl CallFiles {
         let mut taken = self.inputs.paths()?;
         taken.extend(self.clusters.clone());
         taken.extend(self.filters.clone());
-        for output in outputs.into_iter().flatten().cloned().chain(beside) {
-            io::refuse_overwrite(&output, taken.iter().map(PathBuf::as_path))?;
-            taken.push(output);
-        }
-        self.plot.iter().try_for_each(|marker| {
-            io::refuse_overwrite(&self.plot_path(marker), taken.iter().map(PathBuf::as_path))
-        })
+        let outputs: Vec<_> = outputs.into_iter().flatten().cloned().chain(beside).collect();
+        io::refuse_overwrites(&outputs, &taken)?;
+        taken.extend(outputs);
+        self.plot.iter().try_for_each(|name| io::refuse_overwrites([self.plot_path(name)], &taken))
     }
 }
 
@@ -150,9 +146,8 @@ pub fn call_files(
     }
     for (marker, svg) in plots.into_plots() {
         files.plot_folder.as_deref().map_or(Ok(()), make_folder)?;
-        let mut output = Output::create(&files.plot_path(&assay.markers[marker].name))?;
-        output.write_all(svg.as_bytes())?;
-        output.commit()?;
+        let output = Output::create(&files.plot_path(&assay.markers[marker].name))?;
+        output.commit_with(svg.as_bytes())?;
     }
     output.map_or(Ok(()), CallWriter::finish)?;
     staged.into_iter().try_for_each(Output::commit)?;
@@ -183,7 +178,8 @@ pub fn simulate_files(
     let simulated = super::simulate(genotypes, params, context)?;
     make_folder(folder)?;
     let [markers, samples, intensities, truth] = paths.map(|path| TableWriter::create(&path));
-    io::write_intensities(&simulated, [intensities?, truth?], context)?;
-    markers?.write(&simulated.marker_table())?;
-    samples?.write(&simulated.sample_table())
+    let long = io::stage_simulation(&simulated, [intensities?, truth?], context)?;
+    let short =
+        [markers?.stage(&simulated.marker_table())?, samples?.stage(&simulated.sample_table())?];
+    long.into_iter().chain(short).try_for_each(Output::commit)
 }

@@ -109,7 +109,8 @@ pub fn score_writers<'a>(
             text.into_iter().flat_map(|text| text.split(['+', '*', ',', '(', ')']).chain([text]));
         taken.extend(names.map(|name| Path::new(name.trim())).filter(|path| path.is_file()));
     }
-    let mut writers = Vec::new();
+    let (outputs, mut writers) = (Vec::from_iter(outputs), Vec::new());
+    crate::io::refuse_overwrites(outputs.iter().map(|own| own.0), taken)?;
     for (path, format) in outputs {
         if format.needs_observed() && !has_observed {
             return Err(Error::usage("ROC curves need observed variants, as from --observed"));
@@ -119,8 +120,6 @@ pub fn score_writers<'a>(
         {
             return Err(Error::usage("the plot is SVG; end its name in .svg"));
         }
-        crate::io::refuse_overwrite(path, taken.iter().copied())?;
-        taken.push(path);
         writers.push(ScoreWriter::create(path, format)?);
     }
     Ok(writers)

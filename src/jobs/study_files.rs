@@ -37,15 +37,10 @@ impl MultifilterFiles {
     /// Fails if one of its outputs, or `another`, would replace one of its files.
     pub fn refuse_overwrites(&self, another: Option<&Path>) -> Result<()> {
         let mut taken = self.inputs.paths()?;
-        taken.extend(call_set_inputs(self.truth.iter())?);
+        taken.extend(io::genotype_inputs(self.truth.as_deref())?);
         taken.extend(self.clusters.clone());
-        for output in
-            [self.save_filters.as_deref(), self.report.as_deref(), another].into_iter().flatten()
-        {
-            io::refuse_overwrite(output, taken.iter().map(PathBuf::as_path))?;
-            taken.push(output.into());
-        }
-        Ok(())
+        let outputs = [self.save_filters.as_deref(), self.report.as_deref(), another];
+        io::refuse_overwrites(outputs.into_iter().flatten(), taken)
     }
 }
 
@@ -90,11 +85,6 @@ pub fn multifilter_files(
     Ok((assay, study))
 }
 
-/// The files that are read for these call sets: a folder's, and those beside a PLINK file.
-fn call_set_inputs<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<Vec<PathBuf>> {
-    io::genotype_inputs(paths.map(PathBuf::as_path))
-}
-
 /// The files of call sets to compare.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -112,7 +102,8 @@ pub struct CallSetFiles {
 impl CallSetFiles {
     /// Every file that is read, which no output may replace.
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
-        let mut paths = call_set_inputs(self.calls.iter().chain(&self.truth))?;
+        let mut paths =
+            io::genotype_inputs(self.calls.iter().chain(&self.truth).map(PathBuf::as_path))?;
         paths.extend(self.markers.iter().chain(&self.samples).cloned());
         Ok(paths)
     }

@@ -55,7 +55,7 @@ fn encode<S: PredictionSink>(
             id: site.id,
             reference: site.reference,
             alternates: &Vec::from_iter(rows.clone().map(|row| block.sites.get(row).alternate)),
-            provisional: block.notes.is_provisional(first),
+            provisional: panel.provisional || block.notes.is_provisional(first),
             origin: Origin::Typed,
             panel_site: Some((index, chunk.rows.start + first)),
             dosages: &dosages,

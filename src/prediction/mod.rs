@@ -131,6 +131,7 @@ pub fn predict_with_seams(
             sink: &mut *sink,
             records: &mut records,
             next_bp: range_bp.start,
+            provisional: model.panel().provisional,
             context,
         };
         run.each_contig(matched, |windows, span| {

@@ -18,6 +18,8 @@ pub(super) struct Emitter<'a, S> {
     pub records: &'a mut u64,
     /// Every record before this position has been sent.
     pub next_bp: u32,
+    /// Whether REF is provisional at every site of the panel.
+    pub provisional: bool,
     pub context: &'a Context,
 }
 
@@ -50,7 +52,12 @@ impl<S: PredictionSink> Emitter<'_, S> {
             let parts = self.context.map(batch.len(), |item| {
                 let mut writer = PartWriter::new(self.matched, &*self.sink, &batch[item])?;
                 if let Some(imputed) = imputed {
-                    writer.write_panel_sites(imputed, &batch[item], self.context)?;
+                    writer.write_panel_sites(
+                        imputed,
+                        &batch[item],
+                        self.provisional,
+                        self.context,
+                    )?;
                 }
                 writer.write_own_sites(batch[item].end)?;
                 self.sink.seal(&mut writer.part)?;
@@ -147,6 +154,7 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
         &mut self,
         imputed: &Imputed,
         range_bp: &Range<u32>,
+        provisional: bool,
         context: &Context,
     ) -> Result<()> {
         let Some(chunk) = imputed.contig.chunks.overlapping(range_bp).first() else {
@@ -186,7 +194,7 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
                     id: site.id,
                     reference: site.reference,
                     alternates: &alternates,
-                    provisional: block.notes.is_provisional(record.start),
+                    provisional: provisional || block.notes.is_provisional(record.start),
                     origin,
                     panel_site: Some((imputed.index, rows.start)),
                     dosages,

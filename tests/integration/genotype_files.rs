@@ -107,7 +107,8 @@ fn phased_formats_give_the_same_panel() {
     folder.write("three.phased", format!("rsID position_b36{header}\n{}", lines(&panel, row)));
 
     let predict = |name: &str| folder.run(&format!("predict --panel {name} --targets targets.vcf"));
-    let expected = predict("panel.vcf");
+    // These formats cannot vouch for REF.
+    let expected = predict("panel.vcf").replace("\tGT:DS\t", ";PR\tGT:DS\t");
     for name in ["oxford.haps", "impute.chr20.hap", "two_phased.txt"] {
         assert!(predict(name) == expected, "{name}");
     }

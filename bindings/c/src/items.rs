@@ -260,11 +260,10 @@ impl<'a> Items<'a> {
         let brought =
             files(true).next().and_then(|_| hapweave::io::genotype_inputs(files(false)).ok());
         let others = [others, &brought.unwrap_or_default()].concat();
-        files(true).enumerate().try_for_each(|(earlier, output)| {
-            let own = files(false).chain(files(true).take(earlier));
-            hapweave::io::refuse_overwrite(output, own)?;
-            hapweave::io::refuse_overwrite(output, others.iter().map(PathBuf::as_path))
-        })
+        hapweave::io::refuse_overwrites(
+            files(true),
+            files(false).chain(others.iter().map(PathBuf::as_path)),
+        )
     }
 }
 

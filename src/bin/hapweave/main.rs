@@ -50,7 +50,7 @@ fn main() -> ExitCode {
         ErrorKind::Usage => 2,
         _ => 1,
     };
-    eprintln!("error: {error}");
+    progress::say(format_args!("error: {error}"));
     ExitCode::from(status)
 }
 
@@ -108,7 +108,7 @@ impl Run<'_> {
 
     /// Fails if `-o` names one of `inputs`.
     fn protect_from_output(&self, inputs: &[PathBuf]) -> Result<()> {
-        io::refuse_overwrite(self.main_output(), inputs.iter().map(PathBuf::as_path))
+        io::refuse_overwrites(self.output, inputs)
     }
 
     /// Fails if `-o` or one of `outputs` names another of them, a file of the panel or one of `inputs`.
@@ -120,12 +120,8 @@ impl Run<'_> {
     ) -> Result<()> {
         let own = [&panel.map, &panel.manifest, &panel.reference].into_iter().flatten();
         let inputs = own.chain([&panel.panel]).chain(inputs);
-        let mut taken = io::genotype_inputs(inputs.map(PathBuf::as_path))?;
-        for output in self.output.into_iter().chain(outputs.into_iter().map(|own| own as &Path)) {
-            io::refuse_overwrite(output, taken.iter().map(PathBuf::as_path))?;
-            taken.push(output.into());
-        }
-        Ok(())
+        let outputs = self.output.into_iter().chain(outputs.into_iter().map(|own| own as &Path));
+        io::refuse_overwrites(outputs, io::genotype_inputs(inputs.map(PathBuf::as_path))?)
     }
 
     fn model(&self, args: &PanelArgs, only: Option<&str>) -> Result<Model> {

@@ -1,6 +1,8 @@
 //! Progress, warnings and Ctrl-C on the terminal.
 
 use std::{
+    fmt::Display,
+    io::Write,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -17,6 +19,11 @@ pub const INTERRUPTED: u8 = 130;
 /// The bar is redrawn this often, and a job that is over sooner shows none.
 const REDRAW: Duration = Duration::from_millis(200);
 
+/// Prints a line on standard error. That may be a closed pipe or a full disk, which must not end the job.
+pub fn say(line: impl Display) {
+    _ = writeln!(std::io::stderr(), "{line}");
+}
+
 #[derive(Clone)]
 pub struct Terminal {
     bar: ProgressBar,
@@ -27,6 +34,9 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new(quiet: bool) -> Self {
+        // Past a limit on the size of files, a write is to fail as on a full disk, and not to kill.
+        #[cfg(unix)]
+        let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGXFSZ).thread_block();
         let interrupted = Arc::new(AtomicBool::new(false));
         let flag = Arc::clone(&interrupted);
         // The first signal stops the job, which removes its partial output. A job that is waiting
@@ -53,7 +63,7 @@ impl Terminal {
     /// Prints a line about the run, unless told to be quiet.
     pub fn note(&self, message: &str) {
         if !self.quiet {
-            self.bar.suspend(|| eprintln!("{message}"));
+            self.bar.suspend(|| say(message));
         }
     }
 }
@@ -80,7 +90,7 @@ impl Observer for Terminal {
     }
 
     fn warning(&self, message: &str) {
-        self.bar.suspend(|| eprintln!("warning: {message}"));
+        self.bar.suspend(|| say(format_args!("warning: {message}")));
     }
 
     fn cancelled(&self) -> bool {

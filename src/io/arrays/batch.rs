@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::{
     ReadOptions, Scanned, binary, bpm,
     cells::{BOTH_ALLELES, Cell, Cells},
-    files::{Listed, stem_and_ending},
+    files::Listed,
     gtc, idat,
     layout::{Content, Wanted},
     manifest::Manifest,
@@ -20,7 +20,7 @@ use crate::{
     Context, Error, ErrorKind, Result,
     data::{Assay, Marker, SampleDetails},
     error::bail,
-    io::{Spool, at_file},
+    io::{Spool, at_file, input::Input, name::stem_and_ending},
 };
 
 /// What holds the intensities of one sample or more.
@@ -126,6 +126,12 @@ impl<'a> Reading<'a> {
         let (mut units, mut reds) = (Vec::new(), FxHashSet::default());
         for file in files {
             self.context.check()?;
+            // A folder may well hold a workbook or an archive too.
+            if let Some(error) = file.found.then(|| Input::foreign_format_at(&file.path)).flatten()
+            {
+                self.unreadable.push(error.at(file.path.display()));
+                continue;
+            }
             match at_file(&file.path, || Unit::of(file, &paths, wanted)) {
                 Ok(Unit::Idat(_, [red, _])) if !reds.insert(red.clone()) => {}
                 Ok(unit) => units.push(unit),
@@ -159,7 +165,7 @@ impl<'a> Reading<'a> {
 
     /// For a file in a folder that holds something else, returns whether that is a table of some kind.
     fn read_text(&mut self, file: &Listed, wanted: Wanted) -> Result<Option<bool>> {
-        let report = match (report::open(&file.path, wanted)?, wanted) {
+        let report = match (report::open(file.open()?, wanted)?, wanted) {
             (Opened::Report(report), _) => report,
             (Opened::LackingReport, Wanted::Intensities { .. }) => bail!(
                 "this report has no intensities, such as the columns X and Y; export it again with those, or give its genotypes to fit or predict"

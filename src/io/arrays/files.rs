@@ -3,9 +3,14 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::Mutex,
 };
 
-use crate::{Result, error::bail, io::at_file};
+use crate::{
+    Result,
+    error::bail,
+    io::{at_file, input::Input, name::stem_and_ending},
+};
 
 /// A scanner makes a folder for each chip, perhaps within one for each plate.
 const FOLDER_DEPTH: usize = 3;
@@ -20,15 +25,18 @@ pub struct Listed {
     pub path: PathBuf,
     /// Whether it was found in a folder, which may hold other files too.
     pub found: bool,
+    input: Mutex<Option<Input>>,
 }
 
-/// The name of a file without `.gz`, as its stem and its ending in lower case.
-pub fn stem_and_ending(path: &Path) -> (String, String) {
-    let packed = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
-    let plain = if packed { path.with_extension("") } else { path.to_owned() };
-    let [stem, ending] = [plain.file_stem(), plain.extension()]
-        .map(|part| part.unwrap_or_default().to_string_lossy());
-    (stem.into_owned(), ending.to_ascii_lowercase())
+impl Listed {
+    /// A file that was named, and may be open already as `input`.
+    pub fn named(path: &Path, input: Option<Input>) -> Self {
+        Self { path: path.to_owned(), found: false, input: Mutex::new(input) }
+    }
+
+    pub fn open(&self) -> Result<Input> {
+        Input::or_open(self.input.lock().ok().and_then(|mut input| input.take()), &self.path)
+    }
 }
 
 /// Each of `paths` that is not a folder, and the files in those that are, by name.
@@ -39,7 +47,7 @@ pub fn list(paths: &[PathBuf]) -> Result<Vec<Listed>> {
         if path.is_dir() {
             add_folder(path, FOLDER_DEPTH, &mut listed)?;
         } else {
-            listed.push(Listed { path: path.clone(), found: false });
+            listed.push(Listed::named(path, None));
         }
         if listed.len() == before {
             bail!("{}: the folder has no GTC or IDAT files, reports or tables", path.display());
@@ -60,7 +68,7 @@ fn add_folder(folder: &Path, depth: usize, listed: &mut Vec<Listed>) -> Result<(
         } else if path.is_dir() && depth > 1 {
             add_folder(&path, depth - 1, listed)?;
         } else if (path.is_file() || !path.exists()) && !OTHER_ENDINGS.contains(&&*ending) {
-            listed.push(Listed { path, found: true });
+            listed.push(Listed { found: true, ..Listed::named(&path, None) });
         }
     }
     Ok(())

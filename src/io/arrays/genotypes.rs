@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{
     ReadOptions,
     batch::Reading,
-    binary, files,
+    files::{self, Listed},
     layout::{Coding, Content, Wanted, letters},
     manifest::Manifest,
     read_reference,
@@ -17,7 +17,7 @@ use crate::{
     Context, Result,
     data::{Assay, CallSet, Marker, Orientation, Storage, complement_base},
     error::{bail, try_filled},
-    io::{Spool, assay::Known},
+    io::{Spool, assay::Known, input::Input},
 };
 
 /// What GenomeStudio calls the table of markers that it writes beside a report.
@@ -54,22 +54,31 @@ impl Key {
 }
 
 impl ReportedGenotypes {
-    /// Whether `path` is a folder, or a file that only this reader can make sense of.
-    pub fn is_at(path: &Path) -> bool {
-        let is_report = || match binary::magic(path).unwrap_or_default()[..] {
-            [b'#', b'#', b'f', b'i'] | [b'B', b'C', b'F', _] => false,
-            [b'[', b'H', b'e', b'a'] | [b'g', b't', b'c', 0..9] | [b'I', b'D', b'A', b'T'] => true,
-            _ => matches!(
-                report::open(path, Wanted::Genotypes { bases: false }),
-                Ok(Opened::Report(_) | Opened::LackingReport)
-            ),
+    /// Whether `path` is a folder, or a file that only this reader can make sense of. A pipe, which is
+    /// open as `input`, is known by its first bytes alone.
+    pub fn is_at(path: &Path, input: Option<&Input>) -> bool {
+        let has_header = |input: Input| {
+            let opened = report::open(input, Wanted::Genotypes { bases: false });
+            matches!(opened, Ok(Opened::Report(_) | Opened::LackingReport))
         };
-        path.is_dir() || (path.is_file() && is_report())
+        let is_report = |input: &Input| match input.unpacked_start()[..] {
+            [b'#', b'#', b'f', b'i', ..] | [b'B', b'C', b'F', ..] => false,
+            [b'[', b'H', b'e', b'a', ..]
+            | [b'g', b't', b'c', 0..9, ..]
+            | [b'I', b'D', b'A', b'T', ..] => true,
+            _ if input.file.is_some() => Input::open(path).is_ok_and(has_header),
+            ref start => has_header(Input::of_bytes(start.to_vec())),
+        };
+        path.is_dir()
+            || input.map_or_else(|| Input::open(path).is_ok_and(|own| is_report(&own)), is_report)
     }
 
     /// Reads a file or a folder. With `bases`, those of alleles A and B will be known.
-    fn read(path: &Path, bases: bool, context: &Context) -> Result<Self> {
-        let files = files::list(&[path.to_owned()])?;
+    fn read(path: &Path, input: Option<Input>, bases: bool, context: &Context) -> Result<Self> {
+        let files = match input {
+            Some(_) => vec![Listed::named(path, input)],
+            None => files::list(&[path.to_owned()])?,
+        };
         let (assay, values, content) = Reading::new(None, &ReadOptions::default(), context)
             .read(&files, Wanted::Genotypes { bases })?;
         let coding =
@@ -128,8 +137,13 @@ impl ReportedGenotypes {
     }
 
     /// The genotypes as alleles A and B where the report settles those, and otherwise as bases.
-    pub fn call_set(path: &Path, manifest: Option<&Path>, context: &Context) -> Result<CallSet> {
-        let mut all = Self::read(path, true, context)?;
+    pub fn call_set(
+        path: &Path,
+        input: Option<Input>,
+        manifest: Option<&Path>,
+        context: &Context,
+    ) -> Result<CallSet> {
+        let mut all = Self::read(path, input, true, context)?;
         // On these strands, only the manifest settles A/T and C/G markers. Its own reading warns of it.
         if let Some(manifest) =
             manifest.filter(|_| matches!(all.coding, Coding::Top | Coding::Design))
@@ -171,8 +185,13 @@ impl ReportedGenotypes {
     }
 
     /// The genotypes of the markers and samples of `assay` as its `known`, and the number of others.
-    pub fn known(path: &Path, assay: &Assay, context: &Context) -> Result<Known> {
-        let all = Self::read(path, true, context)?;
+    pub fn known(
+        path: &Path,
+        input: Option<Input>,
+        assay: &Assay,
+        context: &Context,
+    ) -> Result<Known> {
+        let all = Self::read(path, input, true, context)?;
         let markers: FxHashMap<_, _> =
             (0..).zip(&all.assay.markers).map(|own| (&*own.1.name, own.0)).collect();
         let by_name = assay.samples_by_any_name();
@@ -212,6 +231,7 @@ impl ReportedGenotypes {
     /// Reads a report whose markers are placed by `manifest`, by a SNP map beside it or by its own columns.
     pub fn placed(
         path: &Path,
+        input: Option<Input>,
         manifest: Option<&Path>,
         reference: Option<&Path>,
         context: &Context,
@@ -220,7 +240,7 @@ impl ReportedGenotypes {
         let manifest =
             manifest.or(beside.as_deref()).map(|path| Manifest::read(path, context)).transpose()?;
         let mut all =
-            Self::read(path, manifest.as_ref().is_some_and(Manifest::has_bases), context)?;
+            Self::read(path, input, manifest.as_ref().is_some_and(Manifest::has_bases), context)?;
         manifest.iter().try_for_each(|own| {
             own.describe(&mut all.assay, "which are skipped unless the report places them", context)
         })?;

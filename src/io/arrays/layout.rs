@@ -8,7 +8,7 @@ use crate::{
     error::bail,
     io::{
         assay::{MARKER_NAMES, SAMPLE_NAMES, is_any, is_blank},
-        text::{Line, column_key},
+        text::{Commas, Line, column_key},
     },
 };
 
@@ -209,15 +209,6 @@ fn groups<'a>(header: &Line<'a>) -> Result<Vec<(&'a str, FxHashMap<String, usize
     Ok(groups)
 }
 
-/// Whether commas in numbers are sure to be decimal marks.
-#[derive(Clone, Copy, Default)]
-pub struct Commas {
-    /// The line of the first one that could mark thousands.
-    pub grouped: Option<u64>,
-    /// Whether any could not.
-    pub decimal: bool,
-}
-
 impl Values {
     fn find(column: &dyn Fn(&str) -> Option<usize>, wanted: Wanted) -> Option<(Self, Content)> {
         let all =
@@ -345,13 +336,7 @@ fn signal(line: &Line, column: usize, commas: &mut Commas) -> Result<f32> {
     if let Ok(value) = text.parse() {
         return Ok(value);
     }
-    match text.split_once(',') {
-        Some((whole, rest)) if rest.len() == 3 && whole.len() < 4 && whole != "0" => {
-            commas.grouped = commas.grouped.or(Some(line.number));
-        }
-        other => commas.decimal |= other.is_some(),
-    }
-    match line.real(column) {
+    match line.large_real(column, commas) {
         Some(value) => Ok(value as f32),
         None if is_blank(text) || is_any(text, &["#div/0!", "#num!"]) => Ok(f32::NAN),
         None => {

@@ -8,7 +8,7 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
-use super::{binary, bpm, gtc, idat, refuse_polyploid};
+use super::{bpm, gtc, idat, refuse_polyploid};
 use crate::{
     Context, Result,
     data::{Assay, MAX_MARKERS, MAX_POSITION_BP, Marker, chromosome_key, complement_base},
@@ -16,7 +16,8 @@ use crate::{
     io::{
         assay::{MARKER_NAMES, Matcher, SAMPLE_NAMES, is_any, is_blank, read_rows},
         at_file,
-        text::{Line, parse_position},
+        input::Input,
+        text::{Line, parse_position, whole},
     },
 };
 
@@ -57,7 +58,7 @@ pub struct Chromosomes(FxHashMap<String, Arc<str>>);
 
 impl Chromosomes {
     pub fn named(&mut self, text: &str) -> Arc<str> {
-        let name = if is_blank(text) { "0" } else { text };
+        let name = if is_blank(text) { "0" } else { whole(text) };
         let known = self.0.get(name).cloned();
         known.unwrap_or_else(|| self.0.entry(chromosome_key(name)).or_insert(name.into()).clone())
     }
@@ -172,7 +173,10 @@ impl Columns {
     fn probe(&self, line: &Line) -> Result<Probe> {
         let [a, b] = self.addresses.map(|column| match line.text(column) {
             text if is_blank(text) => Ok(0),
-            text => text.parse().or_else(|_| bail!("the bead address {text:.40?} is not a number")),
+            text => match parse_position(text).map(u32::try_from) {
+                Some(Ok(address)) => Ok(address),
+                _ => bail!("the bead address {text:.40?} is not a number"),
+            },
         });
         let addresses = [a?, b?];
         let [probe, source] = self.sequences.map(|column| line.text(column));
@@ -209,13 +213,17 @@ impl Manifest {
     /// Reads a BPM file or a table, whatever its name.
     pub fn read(path: &Path, context: &Context) -> Result<Self> {
         at_file(path, || {
-            // A pipe cannot be read twice, and is taken to be text.
-            let magic = if path.is_file() { binary::magic(path)? } else { Vec::new() };
-            if magic.starts_with(gtc::MAGIC) || magic == idat::MAGIC {
+            let input = Input::open(path)?;
+            let start = input.unpacked_start();
+            let manifest = if start.starts_with(gtc::MAGIC) || start.starts_with(idat::MAGIC) {
                 bail!("this is a file of intensities, not a manifest");
-            }
-            let read = if magic == bpm::MAGIC { bpm::read } else { Self::read_table };
-            let manifest = read(path, context)?;
+            } else if !start.starts_with(bpm::MAGIC) {
+                Self::read_table(input, path, context)?
+            } else if input.file.is_some() {
+                bpm::read(path, context)?
+            } else {
+                bail!("a BPM file cannot come through a pipe; give its name");
+            };
             if manifest.markers.is_empty() {
                 bail!("there are no markers");
             }
@@ -223,7 +231,7 @@ impl Manifest {
         })
     }
 
-    fn read_table(path: &Path, context: &Context) -> Result<Self> {
+    fn read_table(input: Input, path: &Path, context: &Context) -> Result<Self> {
         let (mut markers, mut probes) = (Vec::new(), Vec::new());
         let (mut chromosomes, mut in_controls, mut other_alleles) =
             (Chromosomes::default(), false, 0);
@@ -234,7 +242,7 @@ impl Manifest {
             of_samples.set(of_samples.get() || (line.column_named(&names).is_some() && !is_report));
             Columns::find(line).inspect(|_| found.set(true))
         };
-        let read = read_rows(path, "snp and chrom", header, |columns, line| {
+        let read = read_rows(input, "snp and chrom", header, |columns, line| {
             in_controls |= is_any(line.fields[0], &["[controls]"]);
             if in_controls {
                 return Ok(());

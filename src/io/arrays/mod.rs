@@ -14,6 +14,7 @@ mod names;
 mod reference;
 mod report;
 mod samples;
+mod spaced;
 
 use std::path::{Path, PathBuf};
 

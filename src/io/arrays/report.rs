@@ -1,15 +1,13 @@
 //! Text files of intensities or genotypes. Pieces are parsed in parallel while the next are unpacked.
 
-use std::{
-    io::{BufReader, Read},
-    path::Path,
-};
+use std::io::{BufReader, Read};
 
 use super::{
     cells::{BOTH_ALLELES, Cell, Cells},
-    layout::{Commas, Content, Header, Layout, Samples, Values, Wanted, without_cel},
+    layout::{Content, Header, Layout, Samples, Values, Wanted, without_cel},
     manifest::Chromosomes,
     names::Names,
+    spaced,
 };
 use crate::{
     Context, Error, Result,
@@ -17,8 +15,9 @@ use crate::{
     error::bail,
     io::{
         assay::{MARKER_NAMES, SAMPLE_NAMES, TITLE_LINES, is_any, too_many_fields},
-        input::{Input, PIECE_BYTES},
-        text::{self, Line},
+        batches::PIECE_BYTES,
+        input::Input,
+        text::{self, Commas, Line},
     },
 };
 
@@ -77,13 +76,14 @@ struct Parser {
     promised: u64,
 }
 
-/// Opens a file, and looks for its header.
-pub fn open(path: &Path, wanted: Wanted) -> Result<Opened> {
-    let mut reader = BufReader::new(Input::open(path)?.into_unpacked());
+/// Looks for the header of a file.
+pub fn open(input: Input, wanted: Wanted) -> Result<Opened> {
+    let mut reader = BufReader::new(input.into_unpacked());
     let mut head = Vec::new();
     let enough = |head: &[u8]| {
-        let rows =
-            head.split(|&byte| byte == b'\n').filter(|line| line.len() > 1 && line[0] != b'#');
+        let rows = head
+            .split(|byte| b"\n\r".contains(byte))
+            .filter(|line| line.len() > 1 && line[0] != b'#');
         rows.count() > 2 || head.len() > HEAD_BYTES[1]
     };
     while text::read_piece(&mut reader, HEAD_BYTES[0].max(head.len()), &mut head)? && !enough(&head)
@@ -92,7 +92,11 @@ pub fn open(path: &Path, wanted: Wanted) -> Result<Opened> {
     let text = text::lossy(&head);
     let mut outcome = Opened::Unknown;
     // A short report has too few rows to show its separator, so the others are tried too.
-    for separator in [text::find_separator(&text), Some('\t'), Some(','), Some(';')] {
+    let separators = match text::find_separator(&text) {
+        None if spaced::is_report(&text) => &[Some(','), Some(';'), spaced::SEPARATOR][..],
+        likeliest => &[likeliest, Some('\t'), Some(','), Some(';')],
+    };
+    for &separator in separators {
         let Some(mut parser) = Parser::find(&text, separator, wanted, &mut outcome)? else {
             continue;
         };
@@ -147,6 +151,8 @@ impl Parser {
             if found.is_some() || titles > TITLE_LINES || text::is_comment(line.fields[0]) {
                 return Ok(());
             }
+            let joined = (separator == spaced::SEPARATOR).then(|| spaced::joined(line.fields));
+            let line = line.with_fields(joined.as_deref().unwrap_or(line.fields));
             let has = |names: &[&str]| line.column_named(names).is_some();
             match Layout::find(&line, wanted, follows_data)? {
                 Header::Of(layout) => {
@@ -176,9 +182,10 @@ impl Parser {
                 }
                 _ => {}
             }
+            let count = line.text(line.fields.len() - 1).parse().unwrap_or(0);
             match &*text::column_key(line.fields[0]) {
-                "numsnps" => counts[0] = line.text(1).parse().unwrap_or(0),
-                "numsamples" => counts[1] = line.text(1).parse().unwrap_or(0),
+                "numsnps" => counts[0] = count,
+                "numsamples" => counts[1] = count,
                 key => is_split |= key == "file",
             }
             follows_data = is_any(line.fields[0], &["[data]"]);
@@ -335,9 +342,7 @@ impl Report {
                         // Only now is the number of its first line known, which the error is to name.
                         let parsed = parsed
                             .or_else(|_| parser.parse(&piece, lines == 0, lines, &across, cells))?;
-                        commas.grouped =
-                            commas.grouped.or(parsed.commas.grouped.map(|line| lines + line));
-                        commas.decimal |= parsed.commas.decimal;
+                        commas.add(parsed.commas, lines);
                         rows += parsed.cells.len();
                         lines += parser.merge(parsed, lines, cells)?;
                         context.advance(piece.len() as u64)?;
@@ -345,21 +350,18 @@ impl Report {
                 }
             }
         }
-        if let Some(line) = commas.grouped.filter(|_| !commas.decimal) {
-            bail!(
-                "line {line}: a comma in an intensity could mark decimals or thousands; write the numbers without one"
-            );
-        } else if rows == 0 {
+        commas.check()?;
+        if rows == 0 {
             bail!("there are no data rows under the header on line {}", parser.header_line);
         }
         Ok(rows as u64 >= parser.promised)
     }
 }
 
-/// Up to `count` pieces of whole lines.
+/// Whole lines in up to `count` pieces, and in fewer if they are long.
 fn unpack(reader: &mut BufReader<Box<dyn Read + Send>>, count: usize) -> Result<Vec<Vec<u8>>> {
     let mut pieces = Vec::new();
-    for _ in 0..count {
+    while pieces.iter().map(Vec::len).sum::<usize>() < count * PIECE_BYTES {
         let mut piece = Vec::new();
         if !text::read_piece(reader, PIECE_BYTES, &mut piece)? {
             break;
@@ -390,16 +392,24 @@ impl Parser {
             lines: 0,
         };
         let text = text::lossy(piece);
+        let is_spaced = self.separator == spaced::SEPARATOR;
         let skipped = if is_head { self.header_line } else { 0 };
         text::split_lines(&text, self.separator, &mut lines, &mut |line| {
+            // Only a line that starts with a word can be one of a header, where reports were joined.
+            let may_be_header = is_spaced && !line.fields[0].contains(|c: char| c.is_ascii_digit());
+            let joined = may_be_header.then(|| spaced::joined(line.fields));
+            let line = line.with_fields(joined.as_deref().unwrap_or(line.fields));
             let (first, width) = (line.fields[0], self.header.len());
             if line.number <= skipped
                 || text::is_comment(first)
-                || (line.fields.len() < width && is_any(first, &HEADER_KEYS))
+                || ((line.fields.len() < width || may_be_header) && is_any(first, &HEADER_KEYS))
                 || (first.as_bytes().first() == self.header[0].as_bytes().first()
                     && self.header == line.fields)
             {
                 Ok(())
+            } else if is_spaced {
+                spaced::check_width(&line, width)?;
+                self.parse_row(&line, across, known, &mut out)
             } else if line.fields.len() > width {
                 Err(too_many_fields(line.fields.len(), width))
             } else {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use super::{files::stem_and_ending, layout::without_cel, refuse_polyploid};
+use super::{layout::without_cel, refuse_polyploid};
 use crate::{
     Context, Result,
     data::{Assay, SampleDetails, Sex},
@@ -12,7 +12,10 @@ use crate::{
     io::{
         assay::{Matcher, SAMPLE_NAMES, is_blank, read_rows},
         at_file,
-        text::{Line, read_lines},
+        input::Input,
+        limits::MAX_TABLE_BYTES,
+        name::ending,
+        text::{Line, Spellings, read_lines_within, whole},
     },
 };
 
@@ -29,6 +32,7 @@ struct Columns {
     name: usize,
     sex: Option<usize>,
     ploidy: Option<usize>,
+    phenotype: Option<usize>,
     /// The name of the array, whole or in two parts.
     array: [Option<usize>; 2],
     details: [Option<usize>; 6],
@@ -39,6 +43,7 @@ const FAM: Columns = Columns {
     name: 1,
     sex: Some(4),
     ploidy: None,
+    phenotype: Some(5),
     array: [None; 2],
     details: [Some(0), Some(2), Some(3), None, None, None],
 };
@@ -57,6 +62,7 @@ impl Columns {
             name: header.column_named(SAMPLE_NAMES).or(header.column_named(others))?,
             sex: header.column_named(&["sex", "gender"]),
             ploidy: header.column_named(&["ploidy"]),
+            phenotype: header.column_named(&["phenotype", "pheno"]),
             array,
             details: SampleDetails::COLUMNS.map(|names| header.column_named(names)),
         })
@@ -65,8 +71,10 @@ impl Columns {
     fn read(&self, line: &Line) -> Listed {
         let given = |column| Some(line.text(column)).filter(|text| !is_blank(text));
         let [family, father, mother, population, batch, replicate_of] = self.details.map(given);
-        let [family, father, mother, replicate_of] = [family, father, mother, replicate_of]
-            .map(|name| name.filter(|&name| name != "0").map(|name| without_cel(name).to_owned()));
+        let [family, father, mother, replicate_of] =
+            [family, father, mother, replicate_of].map(|name| {
+                name.filter(|&name| whole(name) != "0").map(|name| without_cel(name).to_owned())
+            });
         let [population, batch] = [population, batch].map(|name| name.map(String::from));
         let array = match self.array.map(given) {
             [Some(chip), Some(position)] => Some(format!("{chip}_{position}")),
@@ -74,7 +82,7 @@ impl Columns {
         };
         let sex = |column| match line.text(column) {
             text if is_blank(text) => Ok(Sex::Unknown),
-            text => Sex::parse(text),
+            text => Sex::parse(whole(text)),
         };
         Listed {
             line: line.number,
@@ -89,17 +97,17 @@ impl Columns {
                 batch,
                 replicate_of,
                 array,
+                phenotype: given(self.phenotype).map(String::from),
             },
         }
     }
 }
 
 /// The rows of a `.fam` file, whose fields may be split by tabs and spaces at once. Its header is optional.
-fn read_fam(path: &Path) -> Result<Vec<Listed>> {
+fn read_fam(input: Input) -> Result<Vec<Listed>> {
     let mut rows = Vec::new();
-    read_lines(path, |line| {
-        let fields: Vec<_> =
-            line.fields.iter().flat_map(|field| field.split_whitespace()).collect();
+    read_lines_within(input.into_unpacked(), MAX_TABLE_BYTES, |line| {
+        let fields = line.words()?;
         let line = line.with_fields(&fields);
         if fields[0].starts_with('#') || (rows.is_empty() && Columns::find(&line).is_some()) {
             return Ok(());
@@ -109,6 +117,7 @@ fn read_fam(path: &Path) -> Result<Vec<Listed>> {
                 fields.len()
             );
         }
+        rows.try_reserve(1)?;
         rows.push(FAM.read(&line));
         Ok(())
     })?;
@@ -116,12 +125,16 @@ fn read_fam(path: &Path) -> Result<Vec<Listed>> {
 }
 
 fn read_listed(path: &Path) -> Result<Vec<Listed>> {
-    if stem_and_ending(path).1 == "fam" {
-        return read_fam(path);
+    if ending(path) == "fam" {
+        return read_fam(Input::open(path)?);
     }
+    // It may have to be read twice, which a pipe cannot be.
+    let piped =
+        (!path.is_file()).then(|| Input::open(path)?.into_bytes(MAX_TABLE_BYTES)).transpose()?;
+    let open = || Input::or_open(piped.clone().map(Input::of_bytes), path);
     let (mut rows, has_header) = (Vec::new(), std::cell::Cell::new(false));
     let header = |line: &Line| Columns::find(line).inspect(|_| has_header.set(true));
-    let read = read_rows(path, "sample and sex", header, |columns, line| {
+    let read = read_rows(open()?, "sample and sex", header, |columns, line| {
         if let Some(barcode) = Some(line.text(columns.array[0])).filter(|text| text.contains("E+"))
         {
             bail!(
@@ -133,7 +146,7 @@ fn read_listed(path: &Path) -> Result<Vec<Listed>> {
         Ok(())
     });
     match read {
-        Err(error) if !has_header.get() && path.is_file() => read_fam(path).map_err(|_| error),
+        Err(error) if !has_header.get() => read_fam(open()?).map_err(|_| error),
         read => read.map(|()| rows),
     }
 }
@@ -152,7 +165,7 @@ pub fn read_samples(path: &Path, assay: &mut Assay, context: &Context) -> Result
         for (row, _) in rows.iter().zip(&numbers).filter(|own| own.1.is_some()) {
             *arrays.entry(row.name.clone()).or_default() += 1;
         }
-        let mut sexes = FxHashMap::default();
+        let (mut sexes, mut spellings) = (FxHashMap::default(), Spellings::default());
         for (row, number) in rows.into_iter().zip(numbers) {
             sexes.insert(row.name.clone(), row.sex.clone().and_then(Result::ok));
             let Some(number) = number else { continue };
@@ -177,6 +190,7 @@ pub fn read_samples(path: &Path, assay: &mut Assay, context: &Context) -> Result
                 assay.samples[number] = without_cel(&row.name).to_owned();
                 own.replicate_of = None;
             }
+            given.population = given.population.map(|name| spellings.first(&name));
             given.batch = given.batch.or(own.batch.take());
             given.array = own.array.take().or(given.array);
             given.replicate_of = given.replicate_of.or(own.replicate_of.take());

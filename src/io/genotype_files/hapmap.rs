@@ -5,7 +5,12 @@ use super::{
     Files, impute, numbered_samples, read_companion,
     rows::{self, Body, Letters, Lines, Marker, Rows, fields, text},
 };
-use crate::{Context, Result, data::BitMatrix, error::bail, io::variants::Parsed};
+use crate::{
+    Context, Result,
+    data::{BitMatrix, collect_sample_names},
+    error::bail,
+    io::variants::Parsed,
+};
 
 /// The names that the last column before a dump's genotypes has had.
 const LAST_DUMP_COLUMNS: [&str; 4] = ["QCcode", "QC_code", "panelLSID", "panel"];
@@ -17,11 +22,8 @@ pub fn open_release_2(files: &Files) -> Result<Rows<'static>> {
         &files.chromosome(),
     )?;
     let mut planes = [BitMatrix::zeros(0, markers.len())?, BitMatrix::zeros(0, markers.len())?];
-    Lines::open(files.path)?.each(&Context::new().with_threads(1), |line| {
-        let alleles = fields(line).map(impute::allele).collect::<Result<Vec<_>>>()?;
-        if alleles.len() != markers.len() {
-            return Err(rows::wrong_count(alleles.len(), markers.len()));
-        }
+    Lines::open_whole(files.path)?.each(&Context::new().with_threads(1), |line| {
+        let alleles = rows::exactly(fields(line).map(impute::allele), markers.len())?;
         let row = |value: Option<usize>| {
             BitMatrix::from_fn(1, alleles.len(), |_, site| alleles[site] == value)
         };
@@ -56,24 +58,27 @@ pub fn open_release_2(files: &Files) -> Result<Rows<'static>> {
 pub fn open_table(files: &Files, context: &Context) -> Result<Rows<'static>> {
     let mut lines = Lines::open(files.path)?;
     let header = lines.first(true)?;
-    let header = fields(&header).map(text).collect::<Result<Vec<_>>>()?;
-    let is_dump = header[0].eq_ignore_ascii_case("rs#");
-    if !is_dump && !header[0].eq_ignore_ascii_case("rsID") {
-        bail!("this is not a HapMap file: its header starts with neither rs# nor rsID");
+    let header = text(&header).map(|_| fields(&header).filter_map(|name| text(name).ok()))?;
+    let starts =
+        |name: &str| header.clone().next().is_some_and(|own| own.eq_ignore_ascii_case(name));
+    let is_dump = starts("rs#");
+    if !is_dump && !starts("rsID") {
+        bail!(
+            "this is not a HapMap file: its header starts with neither rs# nor rsID, and a tab or space"
+        );
     }
-    let is_last =
-        |name: &&str| LAST_DUMP_COLUMNS.iter().any(|last| name.eq_ignore_ascii_case(last));
-    let leading = match header.iter().rposition(is_last) {
+    let is_last = |name: &str| LAST_DUMP_COLUMNS.iter().any(|last| name.eq_ignore_ascii_case(last));
+    let leading = match header.clone().enumerate().filter(|own| is_last(own.1)).last() {
         _ if !is_dump => 2,
-        Some(last) => last + 1,
+        Some((last, _)) => last + 1,
         None => bail!(
             "the header has neither QCcode nor panelLSID, so it is not clear where the samples start"
         ),
     };
-    let names = header.iter().skip(leading).step_by(if is_dump { 1 } else { 2 });
-    let samples: Vec<_> = names
-        .map(|name| name.strip_suffix("_A").filter(|_| !is_dump).unwrap_or(name).to_owned())
-        .collect();
+    let names = header.skip(leading).step_by(if is_dump { 1 } else { 2 });
+    let samples = collect_sample_names(
+        names.map(|name| name.strip_suffix("_A").filter(|_| !is_dump).unwrap_or(name)),
+    )?;
     if !is_dump {
         rows::warn_of_guessed_reference(files.path, context);
     }
@@ -89,10 +94,7 @@ pub fn open_table(files: &Files, context: &Context) -> Result<Rows<'static>> {
         let alleles = fields(line)
             .skip(leading)
             .flat_map(|field| field.chunks(if is_dump { 1 } else { field.len() }));
-        let numbers = alleles.map(|allele| letters.number(allele)).collect::<Result<Vec<_>>>()?;
-        if numbers.len() != haplotypes {
-            return Err(rows::wrong_count(numbers.len(), haplotypes));
-        }
+        let numbers = rows::exactly(alleles.map(|allele| letters.number(allele)), haplotypes)?;
         let (alleles, turned) = letters.ordered();
         let forward = alleles
             .each_ref()

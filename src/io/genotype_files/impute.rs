@@ -8,7 +8,7 @@ use super::{
     rows::{self, Body, Lines, Marker, Rows, fields, text},
     sample_names,
 };
-use crate::{Result, error::bail, io::variants::Parsed};
+use crate::{Result, data::check_sample_count, error::bail, io::variants::Parsed};
 
 const SITE_FIELDS: usize = 5;
 
@@ -67,6 +67,7 @@ pub fn open(files: &Files) -> Result<Rows<'static>> {
         .then(|| read_legend(&files.require(&[".legend", ".leg"])?, &files.chromosome()))
         .transpose()?;
     let alleles = fields(&first).count().saturating_sub(if bare { 0 } else { SITE_FIELDS });
+    check_sample_count(alleles.div_ceil(2))?;
     let samples = files
         .find(&[".sample", ".samples"])
         .map_or_else(|| Ok(numbered_samples(alleles / 2)), |path| read_samples(&path))?;

@@ -12,7 +12,7 @@ mod rows;
 
 use std::path::{Path, PathBuf};
 
-use super::{arrays::ReportedGenotypes, at_file, text::read_lines};
+use super::{at_file, input::Input, text::read_lines};
 use crate::{
     Context, Error, Result,
     data::{ChromosomeNames, Source, UNKNOWN_CHROMOSOME, numbered_samples},
@@ -37,15 +37,14 @@ impl<'a, P: AsRef<Path> + ?Sized> From<&'a P> for GenotypeFile<'a> {
     }
 }
 
-/// Reads a vendor's report, or gives `None` if the file is something else.
+/// Reads a vendor's report, which may be open already as `input`.
 pub(super) fn open_report<'a>(
     file: GenotypeFile,
+    input: Option<Input>,
     only: Option<&'a str>,
     context: &Context,
-) -> Result<Option<Box<dyn Source + 'a>>> {
-    let is_report = ReportedGenotypes::is_at(file.path);
-    let rows = is_report.then(|| report::open(file, context)).transpose()?;
-    Ok(rows.map(|rows| Box::new(rows.only(only)) as _))
+) -> Result<Box<dyn Source + 'a>> {
+    Ok(Box::new(report::open(file, input, context)?.only(only)))
 }
 
 /// Opens a file of one of these formats, or gives `None` if its name is not one of theirs.
@@ -140,9 +139,7 @@ fn read_companion(
     mut visit: impl FnMut(super::text::Line) -> Result<()>,
 ) -> Result<()> {
     let split = |line: super::text::Line| {
-        // These formats take any white space as a separator, mixed too.
-        let fields: Vec<_> =
-            line.fields.iter().flat_map(|field| field.split_whitespace()).collect();
+        let fields = line.words()?;
         if fields[0].starts_with('#') { Ok(()) } else { visit(line.with_fields(&fields)) }
     };
     at_file(path, || read_lines(path, split))

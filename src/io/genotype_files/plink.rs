@@ -11,10 +11,7 @@ use crate::{
     Context, Result,
     data::{BitMatrix, ChromosomeNames, FIRST_COLUMNS, same_chromosome, set_bit},
     error::bail,
-    io::{
-        input::{Batches, Input},
-        variants::Parsed,
-    },
+    io::{batches::Batches, input::Input, text::whole, variants::Parsed},
 };
 
 /// The fields of a `.fam` or `.ped` line before the genotypes.
@@ -26,6 +23,7 @@ const SEX_FIELD: usize = 4;
 fn read_markers(path: &Path, chromosome: &str) -> Result<Vec<Marker>> {
     let mut markers = Vec::new();
     read_companion(path, |line| {
+        markers.try_reserve(1)?;
         markers.push(match *line.fields {
             // PLINK's second allele is the one that it takes as REF.
             [chrom, id, _, position, first, second] => Marker::new(
@@ -109,7 +107,7 @@ pub fn open_bed(
             bail!("a sample needs a family id and its own")
         };
         ids.push((family.to_owned(), own.to_owned()));
-        males.push(line.fields.get(SEX_FIELD) == Some(&"1"));
+        males.push(whole(line.text(SEX_FIELD)) == "1");
         Ok(())
     })?;
     apply_names(&mut markers, &males, names, context);
@@ -144,13 +142,14 @@ pub fn open_ped(
     let mut letters = vec![Letters::default(); markers.len()];
     let (mut ids, mut planes) =
         (Vec::new(), [BitMatrix::zeros(0, markers.len())?, BitMatrix::zeros(0, markers.len())?]);
-    Lines::open(files.path)?.each(context, |line| {
-        let fields: Vec<_> = fields(line).collect();
+    Lines::open_whole(files.path)?.each(context, |line| {
+        let most = PEDIGREE_FIELDS + 2 * markers.len();
+        let (all, fields) = (fields(line), Vec::from_iter(fields(line).take(most + 1)));
         let calls = fields.get(PEDIGREE_FIELDS..).unwrap_or_default();
         // PLINK also writes a call's two letters as one field.
         let joined = calls.len() == markers.len() && calls.iter().all(|call| call.len() == 2);
         if calls.is_empty() || (calls.len() != 2 * markers.len() && !joined) {
-            return Err(rows::wrong_count(calls.len(), 2 * markers.len()));
+            return Err(rows::wrong_count(all.skip(PEDIGREE_FIELDS).count(), 2 * markers.len()));
         }
         ids.push((text(fields[0])?.to_owned(), text(fields[1])?.to_owned()));
         males.push(fields[SEX_FIELD] == b"1");

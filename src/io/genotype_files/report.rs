@@ -9,12 +9,13 @@ use super::{
 };
 use crate::{
     Context, Result,
-    io::{arrays::ReportedGenotypes, variants::Parsed},
+    io::{arrays::ReportedGenotypes, input::Input, variants::Parsed},
 };
 
 /// Its errors name their file, which may be the manifest or one of a folder.
-pub fn open(file: GenotypeFile, context: &Context) -> Result<Rows<'static>> {
-    let report = ReportedGenotypes::placed(file.path, file.manifest, file.reference, context)?;
+pub fn open(file: GenotypeFile, input: Option<Input>, context: &Context) -> Result<Rows<'static>> {
+    let report =
+        ReportedGenotypes::placed(file.path, input, file.manifest, file.reference, context)?;
     let (mut markers, mut keys, mut ranks) = (Vec::new(), Vec::new(), FxHashMap::default());
     let alleles = report.alleles(file.path, context)?;
     let mut sites: Vec<_> = (0..).zip(report.assay.markers.iter().zip(alleles)).collect();

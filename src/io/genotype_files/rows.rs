@@ -7,8 +7,9 @@ use crate::{
     data::{BitMatrix, BlockSink, Source},
     error::bail,
     io::{
-        input::{Batches, Input, PIECE_BYTES},
-        text::parse_position,
+        batches::{Batches, PIECE_BYTES},
+        input::Input,
+        text::{parse_position, whole},
         variants::Parsed,
     },
 };
@@ -29,7 +30,7 @@ impl Marker {
         let position = parse_position(position)
             .ok_or_else(|| Error::input(format!("cannot read the position {position:?}")))?;
         Ok(Self {
-            chrom: chrom.to_owned(),
+            chrom: whole(chrom).to_owned(),
             position,
             id: id.to_owned(),
             alleles: alleles.map(String::from),
@@ -106,9 +107,22 @@ pub fn warn_of_guessed_reference(path: &Path, context: &Context) {
     ));
 }
 
-/// The fields of a line that is split by any white space.
+/// The fields of a line that is split by any white space, without the quotes that R puts around text.
 pub fn fields(line: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
-    line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty())
+    let fields = line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty());
+    fields.map(|field| match field {
+        [b'"', inner @ .., b'"'] if !inner.is_empty() => inner,
+        _ => field,
+    })
+}
+
+/// The items of a row, unless there are more or fewer than `expected`.
+pub fn exactly<T>(mut items: impl Iterator<Item = Result<T>>, expected: usize) -> Result<Vec<T>> {
+    let first = items.by_ref().take(expected).collect::<Result<Vec<_>>>()?;
+    match first.len() + items.count() {
+        found if found == expected => Ok(first),
+        found => Err(wrong_count(found, expected)),
+    }
 }
 
 pub fn text(field: &[u8]) -> Result<&str> {
@@ -120,18 +134,30 @@ pub struct Lines {
     batches: Batches,
     passed: u64,
     ended: bool,
+    /// The bytes so far, if they are limited.
+    taken: Option<u64>,
 }
 
 impl Lines {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { batches: Batches::new(Input::open(path)?), passed: 0, ended: false })
+        Ok(Self { batches: Batches::new(Input::open(path)?), passed: 0, ended: false, taken: None })
+    }
+
+    /// Also holds a compressed file to the limits on its bytes and lines, since all of it is to be in memory.
+    pub fn open_whole(path: &Path) -> Result<Self> {
+        Ok(Self { taken: Some(0), ..Self::open(path)? })
     }
 
     /// The next lines that are neither empty nor comments, with their numbers. There are none at the end.
     fn waiting(&mut self, context: &Context) -> Result<Vec<(u64, std::ops::Range<usize>)>> {
         loop {
             let (unread, mut lines) = (self.batches.unread(), Vec::new());
-            let ends = memchr::memchr_iter(b'\n', unread)
+            // Until more is read, a last carriage return may have a line feed after it.
+            let is_end = |&at: &usize| {
+                unread[at] == b'\n' || unread.get(at + 1).is_some_and(|&next| next != b'\n')
+            };
+            let ends = memchr::memchr2_iter(b'\n', b'\r', unread)
+                .filter(is_end)
                 .map(|end| end + 1)
                 .chain(Some(unread.len()).filter(|_| self.ended));
             let mut start = 0;
@@ -143,6 +169,9 @@ impl Lines {
                     .is_some_and(|&first| first != b'#')
                 {
                     lines.push((number, line));
+                } else {
+                    // The lines of alleles of a few haplotypes may take less than a byte each.
+                    self.batches.check_lines(number - self.passed - lines.len() as u64)?;
                 }
             }
             if !lines.is_empty() || self.ended {
@@ -183,6 +212,10 @@ impl Lines {
             )?;
             self.batches.consume(span.end);
             self.passed = *last;
+            if let Some(taken) = &mut self.taken {
+                *taken += span.end as u64;
+                self.batches.check_bytes(*taken).and_then(|()| self.batches.check_lines(*last))?;
+            }
         }
         Ok(())
     }

@@ -1,12 +1,20 @@
 //! What a search engine reads: PEFF 1.0, and FASTA of variant peptides.
 
-use super::{Sink, escaped, probability};
-use crate::{Result, scoring::Scores};
+use super::probability;
+use crate::{
+    Context, Result,
+    io::{text_output::TextOutput, variants::meta::escaped},
+    scoring::Scores,
+};
 
 const LINE_RESIDUES: usize = 60;
 
 /// Every protein, with each distinct substitution that is kept as a `VariantSimple`.
-pub(super) fn write_peff(scores: &Scores, sink: &mut Sink) -> Result<()> {
+pub(super) fn write_peff(
+    scores: &Scores,
+    output: &mut TextOutput,
+    context: &Context,
+) -> Result<()> {
     let changes = scores.changes();
     let mut variants = vec![Vec::new(); changes.transcripts().len()];
     for change in scores.ranked().iter().map(|&id| changes.get(id)) {
@@ -21,7 +29,7 @@ pub(super) fn write_peff(scores: &Scores, sink: &mut Sink) -> Result<()> {
         env!("CARGO_PKG_VERSION"),
         entries.clone().count()
     );
-    sink.text(header.into_bytes())?;
+    output.text(header)?;
     for index in entries {
         let (protein, own) = (changes.protein(index), &mut variants[index]);
         let id = escaped(changes.transcripts()[index].id());
@@ -36,17 +44,21 @@ pub(super) fn write_peff(scores: &Scores, sink: &mut Sink) -> Result<()> {
         let mut bytes = entry.into_bytes();
         bytes.push(b'\n');
         bytes.extend(protein.chunks(LINE_RESIDUES).flat_map(|line| line.iter().chain(b"\n")));
-        sink.text(bytes)?;
-        sink.context.check()?;
+        output.text(bytes)?;
+        context.check()?;
     }
     Ok(())
 }
 
 /// Search engines report only the first word of a header, so that names the first origin.
-pub(super) fn write_peptides(scores: &Scores, sink: &mut Sink) -> Result<()> {
-    let (changes, peptides) = (scores.changes(), scores.peptides(sink.context)?);
+pub(super) fn write_peptides(
+    scores: &Scores,
+    output: &mut TextOutput,
+    context: &Context,
+) -> Result<()> {
+    let (changes, peptides) = (scores.changes(), scores.peptides(context)?);
     let ids: Vec<_> = changes.transcripts().iter().map(|t| escaped(t.id())).collect();
-    sink.rows(peptides.len(), |ranks, out| {
+    output.rows(peptides.len(), context, |ranks, out| {
         for rank in ranks {
             let peptide = peptides.get(rank);
             let first = changes.get(peptide.origins[0]);

@@ -4,38 +4,20 @@ mod database;
 mod ranked;
 mod vcf;
 
-use std::{
-    io::{Read, Write},
-    ops::Range,
-    path::Path,
+use std::path::Path;
+
+use super::{
+    Output, TableWriter, at_file, input::Input, name::ending, table::delimiter_of,
+    text_output::TextOutput,
 };
-
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
-
-pub(super) use vcf::contig_name;
-
-use super::{Output, TableWriter, at_file, input::Input, table::delimiter_of};
 use crate::{
     Context, Error, Registry, Result,
     report::roc_svg,
     scoring::{Formula, Posterior, Scores},
 };
 
-/// The rows that one thread formats at a time.
-const PIECE_ROWS: usize = 4096;
-
 /// A hundred times a mixture of ten 64 by 64 tables.
 const MAX_FORMULA_BYTES: u64 = 64 << 20;
-
-/// What could end a field of VCF, FASTA or PEFF, and so is percent-encoded in a name.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'_')
-    .remove(b'.')
-    .remove(b'-')
-    .remove(b'|')
-    .remove(b':')
-    .remove(b'+')
-    .remove(b'/');
 
 /// What a file of scores holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,9 +55,7 @@ impl ScoreFormat {
 
     /// The format that a file's ending names, before any `.gz`.
     pub fn of(path: &Path) -> Result<Self> {
-        let name = path.to_string_lossy().to_ascii_lowercase();
-        let bare = name.strip_suffix(".gz").unwrap_or(&name);
-        Ok(match bare.rsplit_once('.').map_or("", |parts| parts.1) {
+        Ok(match &*ending(path) {
             "vcf" => Self::Vcf,
             "peff" => Self::Peff,
             "fasta" | "fa" | "faa" | "fas" => Self::Peptides,
@@ -120,91 +100,37 @@ impl ScoreWriter {
     pub fn stage(self, scores: &Scores, context: &Context) -> Result<Output> {
         let Self { output, format } = self;
         let table = |output, name| TableWriter::over(output).stage(&scores.table(name, context)?);
-        let mut sink = Sink { compress: output.ends_with(&[".gz"]), output, context };
+        let delimiter = match (format, delimiter_of(output.path())) {
+            (ScoreFormat::Table(name), _) => return table(output, name),
+            (ScoreFormat::Changes, None) => return table(output, "changes"),
+            (_, delimiter) => delimiter.unwrap_or_default(),
+        };
+        let mut out = TextOutput::new(output);
         match format {
-            ScoreFormat::Table(name) => return table(sink.output, name),
-            ScoreFormat::Changes => match delimiter_of(&sink.output) {
-                Some(delimiter) => ranked::write(scores, delimiter, &mut sink)?,
-                None => return table(sink.output, "changes"),
-            },
-            ScoreFormat::Vcf => vcf::write(scores, &mut sink)?,
-            ScoreFormat::Peff => database::write_peff(scores, &mut sink)?,
-            ScoreFormat::Peptides => database::write_peptides(scores, &mut sink)?,
-            ScoreFormat::Model => sink.text(scores.posteriors()[0].formula.save())?,
+            ScoreFormat::Changes | ScoreFormat::Table(_) => {
+                ranked::write(scores, delimiter, &mut out, context)?
+            }
+            ScoreFormat::Vcf => vcf::write(scores, &mut out, context)?,
+            ScoreFormat::Peff => database::write_peff(scores, &mut out, context)?,
+            ScoreFormat::Peptides => database::write_peptides(scores, &mut out, context)?,
+            ScoreFormat::Model => out.text(scores.posteriors()[0].formula.save())?,
             ScoreFormat::Plot => {
                 let curves = scores.comparison()?.curves.iter();
                 let named =
                     curves.map(|(model, prior, roc)| (format!("{model}, {}", prior.name()), roc));
-                sink.text(roc_svg(&named.collect::<Vec<_>>())?.into_bytes())?;
+                out.text(roc_svg(&named.collect::<Vec<_>>())?)?;
             }
         }
-        if sink.compress {
-            noodles_bgzf::io::Writer::new(&mut sink.output).finish()?;
-        }
-        sink.output.flush()?;
-        Ok(sink.output)
+        out.close()
     }
 }
 
 /// Opens a file of [`ScoreFormat::Model`].
 pub fn read_formula(path: &Path, registry: &Registry) -> Result<Formula> {
     at_file(path, || {
-        let mut bytes = Vec::new();
-        Input::open(path)?.into_unpacked().take(MAX_FORMULA_BYTES).read_to_end(&mut bytes)?;
+        let bytes = Input::open(path)?.into_bytes(MAX_FORMULA_BYTES)?;
         Formula::load(&bytes, &|name| registry.evolutionary_model(name))
     })
-}
-
-/// Text that is formatted, and packed as BGZF, on all threads.
-struct Sink<'a> {
-    output: Output,
-    compress: bool,
-    context: &'a Context,
-}
-
-impl Sink<'_> {
-    fn text(&mut self, text: Vec<u8>) -> Result<()> {
-        Ok(self.output.write_all(&pack(text, self.compress)?)?)
-    }
-
-    /// Writes `count` rows in order. `format` appends a run of them.
-    fn rows(
-        &mut self,
-        count: usize,
-        format: impl Fn(Range<usize>, &mut String) + Sync,
-    ) -> Result<()> {
-        let Self { output, compress, context } = self;
-        context.stage("writing", count as u64);
-        // The buffers are used again, since fresh pages would cost as much as the formatting.
-        let mut buffers = vec![String::new(); 4 * context.threads().min(16)];
-        for first in (0..count).step_by(PIECE_ROWS * buffers.len()) {
-            let starts = (first..count).step_by(PIECE_ROWS);
-            let packed = context.map_each(starts.zip(&mut buffers), |(start, text)| {
-                text.clear();
-                format(start..count.min(start + PIECE_ROWS), text);
-                compress.then(|| pack(text.clone().into_bytes(), true)).transpose()
-            })?;
-            for (packed, text) in packed.iter().zip(&buffers) {
-                output.write_all(packed.as_deref().unwrap_or(text.as_bytes()))?;
-            }
-            context.advance((PIECE_ROWS * buffers.len()).min(count - first) as u64)?;
-        }
-        Ok(())
-    }
-}
-
-fn pack(text: Vec<u8>, compress: bool) -> Result<Vec<u8>> {
-    if !compress {
-        return Ok(text);
-    }
-    let mut blocks = noodles_bgzf::io::Writer::new(Vec::new());
-    blocks.write_all(&text)?;
-    blocks.flush()?;
-    Ok(blocks.into_inner())
-}
-
-fn escaped(name: &str) -> String {
-    percent_encoding::utf8_percent_encode(name, RESERVED).to_string()
 }
 
 /// Ten digits, which is as far as ties are told apart.

@@ -1,24 +1,32 @@
 //! The ranked changes as TSV or CSV. Whatever repeats between rows is formatted once.
 
-use super::{MassTexts, Sink, posterior_texts};
-use crate::{Result, Table, io::table::delimited, scoring::Scores};
+use super::{MassTexts, posterior_texts};
+use crate::{
+    Context, Result,
+    io::{
+        table::{field, header},
+        text_output::TextOutput,
+    },
+    scoring::Scores,
+};
 
-pub(super) fn write(scores: &Scores, delimiter: u8, sink: &mut Sink) -> Result<()> {
+pub(super) fn write(
+    scores: &Scores,
+    delimiter: u8,
+    output: &mut TextOutput,
+    context: &Context,
+) -> Result<()> {
     let (changes, mark) = (scores.changes(), char::from(delimiter));
-    // Names go through the writer of every other table, so that they are quoted alike.
-    let cells = |names: Vec<&str>| -> Result<Vec<String>> {
-        let bytes = delimited(&Table::new().text("name", names), delimiter)?;
-        Ok(String::from_utf8_lossy(&bytes).lines().skip(1).map(String::from).collect())
-    };
-    let ids = cells(changes.transcripts().iter().map(|t| t.id()).collect())?;
-    let chroms = cells(changes.transcripts().iter().map(|t| t.chrom().unwrap_or(".")).collect())?;
-    let header =
-        scores.column_names().into_iter().fold(Table::new(), |table, name| table.real(&name, []));
-    sink.text(delimited(&header, delimiter)?)?;
+    let (mut ids, mut chroms) = (Vec::new(), Vec::new());
+    for transcript in changes.transcripts() {
+        ids.push(field(transcript.id(), delimiter)?);
+        chroms.push(field(transcript.chrom().unwrap_or("."), delimiter)?);
+    }
+    output.text(header(scores.column_names().into_iter(), delimiter)?)?;
 
     let posteriors: Vec<_> = scores.posteriors().iter().map(|p| (p, posterior_texts(p))).collect();
     let (masses, has_genome) = (MassTexts::new(), changes.has_genome());
-    sink.rows(scores.ranked().len(), |rows, out| {
+    output.rows(scores.ranked().len(), context, |rows, out| {
         let mut number = itoa::Buffer::new();
         for &id in &scores.ranked()[rows] {
             let change = changes.get(id);

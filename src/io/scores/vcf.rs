@@ -3,14 +3,17 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{MassTexts, Sink, escaped, posterior_texts};
+use super::{MassTexts, posterior_texts};
 use crate::{
-    Result,
+    Context, Result,
+    io::{
+        text_output::TextOutput,
+        variants::meta::{Info, contig_name, escaped, sites_header},
+    },
     scoring::{Change, ChangeId, Scores},
 };
 
-/// The id, type and description of each INFO field.
-const FIELDS: [(&str, &str, &str); 5] = [
+const FIELDS: [Info; 5] = [
     ("TRANSCRIPT", "String", "The coding sequences that the allele changes"),
     ("HGVSC", "String", "The change in each coding sequence"),
     ("HGVSP", "String", "The change in each protein"),
@@ -18,7 +21,7 @@ const FIELDS: [(&str, &str, &str); 5] = [
     ("POSTERIOR", "Float", "The posterior probability of each change"),
 ];
 
-pub(super) fn write(scores: &Scores, sink: &mut Sink) -> Result<()> {
+pub(super) fn write(scores: &Scores, output: &mut TextOutput, context: &Context) -> Result<()> {
     let (changes, posterior) = (scores.changes(), &scores.posteriors()[0]);
     let ids: Vec<_> = changes.transcripts().iter().map(|t| escaped(t.id())).collect();
     let (mut contigs, mut numbers, mut contig_of) = (Vec::new(), FxHashMap::default(), Vec::new());
@@ -29,14 +32,7 @@ pub(super) fn write(scores: &Scores, sink: &mut Sink) -> Result<()> {
             contigs.len() as u32 - 1
         }));
     }
-    let mut header =
-        format!("##fileformat=VCFv4.3\n##source=hapweave {}\n", env!("CARGO_PKG_VERSION"));
-    header.extend(contigs.iter().map(|name| format!("##contig=<ID={name}>\n")));
-    header.extend(FIELDS.map(|(id, kind, text)| {
-        format!("##INFO=<ID={id},Number=.,Type={kind},Description=\"{text}\">\n")
-    }));
-    header.push_str("#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n");
-    sink.text(header.into_bytes())?;
+    output.text(sites_header(contigs.iter().map(String::as_str), &FIELDS, '.', false))?;
 
     let mut alleles = Vec::new();
     alleles.try_reserve_exact(scores.ranked().len())?;
@@ -53,7 +49,7 @@ pub(super) fn write(scores: &Scores, sink: &mut Sink) -> Result<()> {
         3 => out.push_str(masses.get(change.amino_acids())),
         _ => out.push_str(&texts[posterior.level(id)]),
     };
-    sink.rows(alleles.len(), |rows, out| {
+    output.rows(alleles.len(), context, |rows, out| {
         let mut record = Vec::new();
         for first in rows.filter(|&row| row == 0 || alleles[row - 1].0 != alleles[row].0) {
             let allele @ (contig, position, [reference, alternate]) = alleles[first].0;
@@ -72,11 +68,4 @@ pub(super) fn write(scores: &Scores, sink: &mut Sink) -> Result<()> {
             out.push('\n');
         }
     })
-}
-
-/// The name as it is if VCF 4.3 allows that, so that it still matches the genome's, and else escaped.
-pub fn contig_name(name: &str) -> String {
-    let allowed = !name.starts_with(['#', '*', '='])
-        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"!#$%&*+./:;=?@^_|~-".contains(&b));
-    if allowed { name.to_owned() } else { escaped(name) }
 }

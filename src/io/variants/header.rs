@@ -2,7 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Result, error::bail};
+use crate::{
+    Result,
+    data::collect_sample_names,
+    error::bail,
+    io::{limits::MAX_ROW_BYTES, text::lossy},
+};
 
 #[derive(Default)]
 pub struct Header {
@@ -19,27 +24,26 @@ impl Header {
 
     /// Takes in one line, and returns whether it is the last.
     pub fn parse_line(&mut self, line: &[u8]) -> Result<bool> {
-        let text = String::from_utf8_lossy(line);
-        let text = text.trim();
-        if let Some(meta) = text.strip_prefix("##") {
-            self.define(meta);
+        let line = line.trim_ascii();
+        if let Some(meta) = line.strip_prefix(b"##") {
+            self.define(&lossy(&meta[..meta.len().min(MAX_ROW_BYTES)]));
             return Ok(false);
         }
-        let columns: Vec<_> = text.split('\t').collect();
-        if text.is_empty()
-            || (text.starts_with('#') && !text.to_ascii_uppercase().starts_with("#CHROM"))
-        {
+        let is_last = line.get(..6).is_some_and(|start| start.eq_ignore_ascii_case(b"#CHROM"));
+        let columns = memchr::memchr_iter(b'\t', line).count() + 1;
+        if line.is_empty() || (line[0] == b'#' && !is_last) {
             return Ok(false);
-        } else if !text.starts_with('#') {
+        } else if !is_last {
             bail!("this is not a VCF or BCF file, or it lacks the #CHROM line above its records");
-        } else if columns.len() < 8 {
+        } else if columns < 8 {
             bail!("the #CHROM line is cut short or not separated by tabs");
-        } else if columns.len() < 10 {
+        } else if columns < 10 {
             bail!("the file has no samples; genotypes are needed");
-        } else if std::str::from_utf8(line).is_err() {
-            bail!("a sample name is not UTF-8; save the file in that encoding");
         }
-        self.samples = columns[9..].iter().map(|&name| name.to_owned()).collect();
+        let Ok(text) = str::from_utf8(line) else {
+            bail!("a sample name is not UTF-8; save the file in that encoding");
+        };
+        self.samples = collect_sample_names(text.split('\t').skip(9).map(str::trim))?;
         Ok(true)
     }
 

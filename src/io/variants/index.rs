@@ -118,7 +118,7 @@ impl IndexWriter {
         .map_err(Error::input)
     }
 
-    /// Completes `data` and its index, and removes any other index of its name, which would be stale.
+    /// Completes `data` and its index.
     pub fn commit(self, mut data: Output, contigs: usize) -> Result<()> {
         // The index must not be older than the data.
         std::io::Write::flush(&mut data)?;
@@ -139,11 +139,6 @@ impl IndexWriter {
             }
         }
         std::io::Write::flush(&mut output)?;
-        ENDINGS
-            .iter()
-            .map(|ending| beside(data.path(), ending))
-            .filter(|path| path.is_file())
-            .try_for_each(fs::remove_file)?;
         data.commit()?;
         output.commit()
     }

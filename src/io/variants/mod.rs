@@ -10,6 +10,7 @@ mod calls;
 mod fields;
 mod header;
 mod index;
+pub(super) mod meta;
 mod reader;
 mod vcf_read;
 mod vcf_write;

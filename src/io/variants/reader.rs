@@ -7,7 +7,11 @@ use crate::{
     Context, Error, ErrorKind, Result,
     data::{Block, BlockSink, MAX_POSITION_BP, Record, Site, Source, may_be_chromosome},
     error::bail,
-    io::input::{Batches, Input, MAX_RECORD_BYTES, PIECE_BYTES},
+    io::{
+        batches::{Batches, PIECE_BYTES},
+        input::Input,
+        limits::{MAX_RECORD_BYTES, check_ignored, too_large},
+    },
 };
 
 /// Runs `build` on the file's records, or on `only` one chromosome's.
@@ -86,6 +90,7 @@ impl<'a> Reader<'a> {
                 );
             };
             self.passed += 1;
+            self.batches.check_lines(self.passed)?;
             let last = self
                 .header
                 .parse_line(&self.batches.unread()[..end])
@@ -96,7 +101,7 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
         }
-        bail!("the header is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20)
+        Err(too_large("the header", MAX_RECORD_BYTES))
     }
 
     fn read_binary_header(&mut self, context: &Context) -> Result<()> {
@@ -147,7 +152,7 @@ impl Source for Reader<'_> {
 
     fn read(&mut self, sink: &mut BlockSink, context: &Context) -> Result<()> {
         let (mut kept, mut phase_sets, mut other_chrom, mut end) = (0, 0, None, false);
-        let (mut last_was_haploid, mut with_probabilities) = (None, 0);
+        let (mut last_was_haploid, mut with_probabilities, mut ignored) = (None, 0, 0);
         let keeps_probabilities = self.keeps_probabilities;
         loop {
             let pieces = pieces(self.batches.unread(), self.binary, end);
@@ -161,7 +166,8 @@ impl Source for Reader<'_> {
             })?;
             for (parsed, result) in parsed {
                 parsed.blocks.iter().try_for_each(|(chrom, block)| sink(chrom, block))?;
-                self.passed += parsed.passed;
+                (self.passed, ignored) = (self.passed + parsed.passed, ignored + parsed.ignored);
+                self.batches.check_lines(self.passed).and_then(|()| check_ignored(ignored))?;
                 let place = |error: Error| {
                     error.at(format!("{} {}", if binary { "record" } else { "line" }, self.passed))
                 };
@@ -219,6 +225,8 @@ pub struct Parsed<'a> {
     pub record: Record,
     /// The lines or records begun.
     pub passed: u64,
+    /// The bytes of comments and empty lines.
+    pub ignored: usize,
     /// The sites that were skipped for having no place or no allele.
     pub unplaced: u64,
     /// The calls that were made missing for having two alleles in a haploid sample.
@@ -242,6 +250,7 @@ impl<'a> Parsed<'a> {
             blocks: Vec::new(),
             record,
             passed: 0,
+            ignored: 0,
             unplaced: 0,
             haploid_heterozygotes: 0,
             keeps_probabilities: false,

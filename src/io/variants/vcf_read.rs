@@ -29,6 +29,8 @@ pub fn parse(simd: Level, mut text: &[u8], header: &Header, parsed: &mut Parsed)
             bail!(
                 "a second header starts here; join files with bcftools concat, which checks their samples"
             );
+        } else {
+            parsed.ignored += length;
         }
     }
     Ok(())

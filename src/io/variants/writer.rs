@@ -12,12 +12,13 @@ use super::{
     bcf_write,
     fields::{self, Field},
     index::IndexWriter,
+    meta,
     vcf_write::Encoder,
 };
 use crate::{
     Context, Error, Result,
     error::bail,
-    io::Output,
+    io::{Output, name::has_ending},
     params::{parameters, require_within},
     prediction::{Predicted, PredictionSink},
 };
@@ -77,9 +78,9 @@ impl VariantWriter {
     pub fn create(path: &Path, options: &WriteOptions, context: &Context) -> Result<Self> {
         require_within("compression", options.compression, 1..=12)?;
         let output = Output::create(path)?;
-        let binary = output.ends_with(&[".bcf"]);
-        let compressed = binary || output.ends_with(&[".vcf.gz", ".vcf.bgz"]);
-        if !compressed && output.is_file() && !output.ends_with(&[".vcf"]) {
+        let binary = has_ending(path, &[".bcf"]);
+        let compressed = binary || has_ending(path, &[".vcf.gz", ".vcf.bgz"]);
+        if !compressed && output.is_file() && !has_ending(path, &[".vcf"]) {
             return Err(Error::usage(format!(
                 "{}: the name must end in .vcf, .vcf.gz or .bcf",
                 path.display()
@@ -119,10 +120,7 @@ impl VariantWriter {
             env!("CARGO_PKG_VERSION")
         );
         for chrom in chroms {
-            // The characters that VCF 4.3, section 1.4.7, keeps out of names, so that none can end its line's list.
-            if chrom.contains(|c: char| !c.is_ascii_graphic() || "\\,\"`'()[]{}<>".contains(c))
-                || chrom.starts_with(['#', '*', '='])
-            {
+            if !meta::is_contig_name(chrom) {
                 bail!("{chrom:?} cannot be the name of a chromosome in VCF; rename it");
             }
             header += &format!("##contig=<ID={chrom}>\n");
@@ -193,9 +191,8 @@ impl PredictionSink for VariantWriter {
     fn begin(&mut self, samples: &[String], chroms: &[&str], last_bp: u32) -> Result<()> {
         let fields: String = self.fields.iter().map(|field| field.header_line()).collect();
         let end = "##INFO=<ID=END,Number=1,Type=Integer,Description=\"Last position of a symbolic allele\">\n";
-        let provisional = "##INFO=<ID=PR,Number=0,Type=Flag,Description=\"Provisional: the targets say that REF may not be the reference base\">\n";
         self.write_header(
-            &[DEFINITIONS, &fields, end, provisional].concat(),
+            &[DEFINITIONS, &fields, end, meta::PROVISIONAL].concat(),
             samples,
             chroms,
             last_bp,
