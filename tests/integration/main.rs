@@ -14,9 +14,13 @@ mod filtering_files;
 mod formats;
 mod genotype_files;
 mod layers;
+#[cfg(target_os = "linux")]
+mod limits;
 mod matching;
 mod model_file;
 mod models;
+#[cfg(target_os = "linux")]
+mod odd_names;
 mod panels;
 mod phasing;
 mod power;
@@ -24,11 +28,17 @@ mod prediction;
 mod probabilities;
 mod real_haplotypes;
 mod regions;
+#[cfg(target_os = "linux")]
+mod safe_output;
+#[cfg(target_os = "linux")]
+mod saved_files;
 mod scoring;
 mod scoring_files;
 mod scoring_real;
 mod selectors;
 mod skipping;
+#[cfg(target_os = "linux")]
+mod small_files;
 mod support;
 mod tagging;
 mod vcf;
