@@ -2,8 +2,11 @@
 #![cfg(target_os = "linux")]
 
 mod c_api;
+mod checkout;
+mod docs;
 mod headers;
 mod installed;
+mod pages;
 mod plugins;
 mod r_package;
 #[path = "../../../../tests/integration/skipping.rs"]
