@@ -1,7 +1,7 @@
 //! A prediction in regions has the records of a single run: by hand, and through the example workflow.
 
 use crate::{
-    support::{Folder, example, has_program},
+    support::{Folder, example, has_program, has_python_module},
     vcf::{Vcf, unphased},
 };
 
@@ -119,6 +119,11 @@ fn workflow_matches_a_single_run(targets: &Vcf, settings: &str) -> Option<String
     );
     let snakefile = example("../workflow/Snakefile");
     let arguments = format!("--snakefile {snakefile} --cores 2 --configfile config.yaml");
+    // As on Kubernetes, jobs then see only their declared inputs, under other paths.
+    let through_storage = has_python_module("snakemake_storage_plugin_fs") && has_program("rsync");
+    let storage = "--shared-fs-usage none --default-storage-provider fs --default-storage-prefix";
+    let storage = format!(" {storage} {}", folder.path("").display());
+    let arguments = if through_storage { arguments + &storage } else { arguments };
     let (_, log) = folder.program("snakemake", &arguments);
 
     let single = "predict --panel panel.vcf --map map --targets targets.vcf --gp --hds --seed 7";
