@@ -10,13 +10,13 @@ channels_of_table <- function(table) {
   if (!all(c("snp", "sample", "a", "b") %in% names(table))) {
     refuse("a table of intensities needs the columns snp, sample, a and b")
   }
-  labels <- lapply(list(table$snp, table$sample), function(own) as.character(unique(own)))
+  labels <- lapply(list(table$snp, table$sample), unique)
   shape <- lengths(labels)
   cells <- match(table$snp, labels[[1]]) + (match(table$sample, labels[[2]]) - 1) * shape[1]
   if (anyDuplicated(cells)) refuse("row ", anyDuplicated(cells), " repeats a marker and sample")
   spread <- function(name) {
     if (!is.numeric(table[[name]])) refuse("the column ", name, " must hold numbers")
-    values <- array(NA_real_, shape, labels)
+    values <- array(NA_real_, shape, lapply(labels, as_names))
     values[cells] <- table[[name]]
     values
   }
@@ -25,11 +25,14 @@ channels_of_table <- function(table) {
 
 # The matrices of a list or a long table, checked to lie alike.
 channels_of <- function(intensities) {
-  if (is.data.frame(intensities)) intensities <- channels_of_table(as.list(intensities))
+  if (is.data.frame(intensities)) intensities <- channels_of_table(columns_of(intensities))
   if (!is.list(intensities)) {
     refuse("`intensities` must be a list of the matrices a and b, a data frame, or paths")
   }
-  present <- match(channel_names, tolower(names(intensities)))
+  given <- tolower(names(intensities))
+  # Illumina calls the channels X and Y.
+  if (setequal(given, c("x", "y"))) given <- chartr("xy", "ab", given)
+  present <- match(channel_names, given)
   channels <- unclass(intensities)
   if (!anyNA(present[1:2])) channels <- channels[present[!is.na(present)]]
   if (!length(channels) %in% c(2, 4)) refuse("`intensities` must have two or four channels")
@@ -55,15 +58,31 @@ require_alike <- function(values, first, what) {
   }
 }
 
+# The place of the column that names a table's rows: one of `keys`, or else one that has every name.
+key_column <- function(columns, names, keys) {
+  has_all <- function(column) is.character(column) && all(names %in% column)
+  Find(Negate(is.na), c(match(keys, tolower(names(columns))), Position(has_all, columns)))
+}
+
+# The columns of a table, with its row names as the key if only they name its rows.
+keyed_columns <- function(table, columns, names, keys) {
+  labels <- own_row_names(table)
+  if (is.null(key_column(columns, names, keys)) && any(labels %in% names)) {
+    columns[[keys[1]]] <- labels
+  }
+  columns
+}
+
 # The rows of a table of markers or samples in the order of `names`, which become `keys[1]`.
 rows_for <- function(table, names, keys, name) {
   columns <- table_item(table, name)
   if (is.character(columns) || is.null(names)) {
     return(columns)
   }
-  key <- Find(Negate(is.na), match(keys, tolower(names(columns))))
+  columns <- keyed_columns(table, columns, names, keys)
+  key <- key_column(columns, names, keys)
   if (!is.null(key) && !identical(columns[[key]], names)) {
-    given <- as.character(columns[[key]])
+    given <- as_names(columns[[key]])
     if (anyDuplicated(given)) refuse("`", name, "` has ", given[anyDuplicated(given)], " twice")
     rows <- match(names, given)
     if (all(is.na(rows))) refuse("`", name, "` has none of the names that the intensities have")
@@ -72,30 +91,28 @@ rows_for <- function(table, names, keys, name) {
     }
     columns <- lapply(columns, `[`, rows)
   }
-  if (!is.null(key)) columns[[key]] <- NULL
+  columns[tolower(names(columns)) %in% keys[1]] <- NULL
   if (length(columns) > 0 && length(columns[[1]]) != length(names)) {
     refuse("`", name, "` has ", length(columns[[1]]), " rows, but needs ", length(names))
   }
   c(stats::setNames(list(names), keys[1]), columns)
 }
 
-# The items that describe a batch of arrays. Any temporary files last as long as `frame`.
-array_items <- function(intensities, markers, samples, known, mask, manifest, reference,
-                        frame = parent.frame()) {
+# The items that describe a batch of arrays.
+array_items <- function(intensities, markers, samples, known, mask, manifest, reference) {
   items <- list(
     manifest = path_item(manifest, "manifest"), reference = path_item(reference, "reference")
   )
-  force(frame)
   file_of <- function(value, name) {
     if (!is.data.frame(value)) {
       return(path_item(value, name))
     }
     value <- list2DF(columns_of(value))
-    temporary_table(value, row.names = FALSE, qmethod = "double", frame = frame)
+    temporary_table(value, row.names = FALSE, qmethod = "double")
   }
   known <- call_set(known, "known")
   if (is.character(intensities)) {
-    # Beside intensities in files, the library takes only files.
+    # The readers of files know more names of columns, such as those of a sample sheet.
     if (is.matrix(known)) known <- long_calls(known, "known")
     tables <- list(markers = markers, samples = samples, known = known, mask = mask)
     paths <- list(intensities = paths_item(intensities, "intensities"))

@@ -14,8 +14,8 @@ named <- function(values, rows, columns) {
 
 # The names that other packages give the columns of sites. snpStats counts allele.2.
 site_aliases <- c(
-  chr = "chrom", chromosome = "chrom", seqnames = "chrom", position = "pos", snp = "id",
-  snp.name = "id", allele.1 = "ref", allele.2 = "alt"
+  chr = "chrom", chromosome = "chrom", seqnames = "chrom", position = "pos", bp = "pos",
+  snp = "id", snp.name = "id", snp.names = "id", allele.1 = "ref", allele.2 = "alt"
 )
 
 standard_names <- function(names) {
@@ -26,6 +26,12 @@ standard_names <- function(names) {
   ifelse(is.na(standard) | is_taken, names, standard)
 }
 
+# Positions may have been read as text, a factor or an integer64.
+positions_of <- function(column) {
+  column <- plain_column(column)
+  if (is.character(column)) utils::type.convert(column, as.is = TRUE) else column
+}
+
 site_table <- function(sites, ids) {
   if (is.vector(sites, "numeric")) sites <- data.frame(chrom = rep("1", length(sites)), pos = sites)
   if (!is.data.frame(sites)) {
@@ -33,27 +39,28 @@ site_table <- function(sites, ids) {
   }
   sites <- stats::setNames(as.data.frame(sites), standard_names(names(sites)))
   if (!all(c("chrom", "pos") %in% names(sites))) refuse("`sites` needs the columns chrom and pos")
+  sites$pos <- positions_of(sites$pos)
   if (length(ids) == nrow(sites)) {
-    if (is.null(sites[["id"]])) sites$id <- ids else require_same_order(ids, sites$id)
+    known <- if (is.null(sites[["id"]])) own_row_names(sites) else sites$id
+    require_same_order(ids, known, "`sites` and the matrix", "rows")
+    if (is.null(sites[["id"]])) sites$id <- ids
   }
   sites
 }
 
 # Names need not agree, but one that stands in another place means that rows are mixed up.
-require_same_order <- function(names, others) {
-  if (identical(names, others)) {
+require_same_order <- function(names, others, what, places = "places") {
+  if (identical(names, others) || length(names) != length(others)) {
     return(invisible())
   }
   differs <- which(names != others & others != ".")
   moved <- differs[names[differs] %in% others[differs]]
-  if (length(moved) > 0) refuse("`sites` and the matrix have ", names[moved[1]], " in other rows")
+  if (length(moved) > 0) refuse(what, " have ", names[moved[1]], " in other ", places)
 }
 
 # The two haplotypes of a sample have its name, or that with endings such as _1 and _2.
-samples_of_haplotypes <- function(names) {
-  if (is.null(names)) {
-    return(NULL)
-  }
+# NULL if these are not such names.
+paired_names <- function(names) {
   first <- names[c(TRUE, FALSE)]
   second <- names[c(FALSE, TRUE)]
   stem <- function(own) sub("[._-]?(hap)?[012AaBb]$", "", own)
@@ -61,15 +68,25 @@ samples_of_haplotypes <- function(names) {
     first
   } else if (identical(stem(first), stem(second)) && all(nzchar(stem(first)))) {
     stem(first)
-  } else {
-    paste(first, second, sep = "/")
   }
 }
 
-new_genotypes <- function(values, sites, samples, phased, transposed = FALSE) {
+samples_of_haplotypes <- function(names) {
+  samples <- paired_names(names)
+  if (is.null(names) || !is.null(samples)) {
+    return(samples)
+  }
+  stems <- sub("[._-](hap)?[012AaBb]$", "", names)
+  if (all(stems != names) && all(table(stems) == 2)) {
+    refuse("the two haplotypes of each sample must be adjacent")
+  }
+  paste(names[c(TRUE, FALSE)], names[c(FALSE, TRUE)], sep = "/")
+}
+
+new_genotypes <- function(values, sites, samples, phased, transposed = FALSE, haploid = NULL) {
   structure(
     list(values = values, sites = sites, samples = samples, phased = phased,
-         transposed = transposed),
+         transposed = transposed, haploid = if (any(haploid)) haploid),
     class = "hpw_genotypes"
   )
 }
@@ -92,7 +109,10 @@ sample_names <- function(samples, labels, phased) {
   }
   if (is.null(samples)) samples <- paste0("sample", seq_len(count))
   if (!is.atomic(samples) || length(samples) != count) refuse("`samples` must be ", count, " names")
-  as.character(samples)
+  samples <- as_names(samples)
+  own <- if (phased) paired_names(labels$columns) else labels$columns
+  require_same_order(own, samples, "`samples` and the matrix")
+  samples
 }
 
 # Results that hold genotypes together with their sites.
@@ -106,7 +126,8 @@ own_sites <- function(x) {
   stats::setNames(sites, site_columns)
 }
 
-hpw_genotypes <- function(x, sites = NULL, samples = NULL, phased = FALSE, transposed = FALSE) {
+hpw_genotypes <- function(x, sites = NULL, samples = NULL, phased = FALSE, transposed = FALSE,
+                          haploid = NULL) {
   if (has_own_sites(x)) {
     if (is.null(sites)) sites <- own_sites(x)
     x <- x$genotypes
@@ -118,16 +139,21 @@ hpw_genotypes <- function(x, sites = NULL, samples = NULL, phased = FALSE, trans
   labels <- labels_of(x, transposed)
   sites <- site_table(sites, labels$rows)
   if (nrow(sites) != labels$shape[1]) {
-    hint <- if (nrow(sites) == labels$shape[2]) "; see `transposed`"
+    hint <- if (nrow(sites) == labels$shape[2]) "; see `transposed` in ?hpw_genotypes"
     refuse("the matrix has ", labels$shape[1], " sites, but `sites` has ", nrow(sites), hint)
   }
-  new_genotypes(x, sites, sample_names(samples, labels, phased), phased, transposed)
+  samples <- sample_names(samples, labels, phased)
+  if (is.null(haploid) && inherits(x, "XSnpMatrix")) haploid <- !unname(x@diploid)
+  haploid <- haploid_marks(haploid, nrow(sites), samples)
+  new_genotypes(x, sites, samples, phased, transposed, haploid)
 }
 
-from_haplotypes <- function(result, samples, phased = TRUE) {
+from_haplotypes <- function(result, samples, phased = TRUE, has_haploids = FALSE) {
+  haploid <- if (has_haploids) haploid_calls(result$haplotypes)
   values <- if (phased) result$haplotypes else call_shim(C_pair_sums, result$haplotypes)
   columns <- if (phased) haplotype_names(samples) else samples
-  new_genotypes(named(values, site_names(result$sites), columns), result$sites, samples, phased)
+  values <- named(values, site_names(result$sites), columns)
+  new_genotypes(values, result$sites, samples, phased, haploid = haploid)
 }
 
 hpw_file <- function(path, manifest = NULL, reference = NULL, chromosomes = NULL) {
@@ -147,10 +173,8 @@ hpw_file <- function(path, manifest = NULL, reference = NULL, chromosomes = NULL
 
 hpw_read_genotypes <- function(file, threads = NULL) {
   result <- run("read_genotypes", list(genotypes = path_item(file, "file")), threads = threads)
-  if (result$summary$haploid == 1) {
-    warn("a matrix cannot mark haploid calls as such; give jobs the file itself to keep them")
-  }
-  from_haplotypes(result, result$samples$sample, result$summary$phased == 1)
+  about <- result$summary
+  from_haplotypes(result, result$samples$sample, about$phased == 1, about$haploid == 1)
 }
 
 # The sites of `model` that the rows of a matrix are named after.
@@ -172,7 +196,7 @@ sites_named <- function(x, model, name) {
 # A path, genotypes, or a bare matrix, whose phase is `usually_phased` unless it is given.
 genotypes_item <- function(x, name, sites = NULL, phased = NULL, usually_phased = FALSE,
                            model = NULL) {
-  is_bare <- is.matrix(x) || is.data.frame(x) || has_own_sites(x)
+  is_bare <- any(is.matrix(x), is.data.frame(x), has_own_sites(x))
   if (!is_bare && !(is.null(sites) && is.null(phased))) {
     refuse("`sites` and `phased` describe a matrix, which `", name, "` is not")
   }
@@ -183,6 +207,10 @@ genotypes_item <- function(x, name, sites = NULL, phased = NULL, usually_phased 
   } else if (!inherits(x, "hpw_genotypes")) {
     refuse("`", name, "` must be the path of a file, a matrix, or made by hpw_genotypes()")
   }
+  if (is.null(x$haploid)) matrix_genotypes_item(x) else temporary_vcf(x)
+}
+
+matrix_genotypes_item <- function(x) {
   item <- unclass(x)
   item$sites <- columns_of(as.list(x$sites)[intersect(site_columns, names(x$sites))])
   item$samples <- list(sample = x$samples)
@@ -207,14 +235,32 @@ assumed_phase <- function(x, name, sites, usually_phased) {
   if (usually_phased && any(x[seq_len(min(length(x), 1e5))] == 2, na.rm = TRUE)) {
     return(any(grepl(",", site_table(sites, NULL)[["alt"]], fixed = TRUE)))
   }
-  # Haplotypes would pass for the counts of twice as many samples.
-  if (!usually_phased && (is.raw(x) || max(x, 0L, na.rm = TRUE) < 2)) {
-    refuse("`", name, "` could be haplotypes or counts of ALT; say which with `phased`")
+  # Haplotypes would pass for the counts of twice as many samples, and counts with no 2 for half.
+  is_unclear <- if (usually_phased) {
+    # A matrix of the wrong shape has a better message coming.
+    all(nrow(x) == NROW(sites), ncol(x) %% 2 == 0) && are_sample_names(colnames(x))
+  } else {
+    is.raw(x) || max(x, 0L, na.rm = TRUE) < 2
+  }
+  if (is_unclear) {
+    refuse("`", name, "` could be haplotypes or counts of ALT; say which with `phased`, as in ",
+           "hpw_genotypes(x, sites, phased = TRUE)")
   }
   usually_phased
 }
 
+# Whether columns have names that neither come in pairs nor merely count, as V1, V2 and so on do.
+are_sample_names <- function(names) {
+  numbers <- strtoi(sub("^[^0-9]*", "", names), 10)
+  length(names) > 0 && is.null(paired_names(names)) && !isTRUE(all(diff(numbers) == 1))
+}
+
 dim.hpw_genotypes <- function(x) c(nrow(x$sites), length(x$samples))
+
+dimnames.hpw_genotypes <- function(x) {
+  rows <- labels_of(x$values, x$transposed)$rows
+  list(if (is.null(rows)) x$sites[["id"]] else rows, x$samples)
+}
 
 decoded <- function(values) {
   if (!is.raw(values)) {
@@ -233,15 +279,17 @@ as.matrix.hpw_genotypes <- function(x, type = c("counts", "haplotypes"), ...) {
   if (x$transposed) values <- t(values)
   if (x$phased && type == "counts") {
     is_alternate <- function(columns) values[, columns, drop = FALSE] > 0
-    values <- is_alternate(c(TRUE, FALSE)) + is_alternate(c(FALSE, TRUE))
+    first <- is_alternate(c(TRUE, FALSE))
+    values <- first + replace(is_alternate(c(FALSE, TRUE)), x$haploid, first[x$haploid])
   }
-  rows <- if (is.null(rownames(values))) x$sites[["id"]] else rownames(values)
-  named(values, rows, if (type == "counts") x$samples else haplotype_names(x$samples))
+  named(values, rownames(x), if (type == "counts") x$samples else haplotype_names(x$samples))
 }
 
 # The places that an index of any usual kind picks among `count` things with these names.
 picked <- function(index, count, names, what) {
   places <- if (is.character(index) || is.factor(index)) {
+    shared <- intersect(index, names[duplicated(names)])
+    if (length(shared) > 0) refuse("more than one ", what, " is ", shared[1])
     match(index, names)
   } else {
     seq_len(count)[index]
@@ -250,17 +298,23 @@ picked <- function(index, count, names, what) {
   places
 }
 
-`[.hpw_genotypes` <- function(x, i, j) {
-  if (nargs() != 3) refuse("give both sites and samples, as in x[i, j] or x[i, ]")
-  rows <- seq_len(nrow(x))
-  if (!missing(i) && is.data.frame(i)) {
-    i <- site_table(i, NULL)
-    shared <- Reduce(intersect, list(c("chrom", "pos", "ref", "alt"), names(i), names(x$sites)))
-    key <- function(sites) do.call(paste, replace(sites[shared], "pos", as.integer(sites$pos)))
-    rows <- picked(key(i), nrow(x), key(x$sites), "site")
-  } else if (!missing(i)) {
-    rows <- picked(i, nrow(x), x$sites[["id"]], "site")
+picked_sites <- function(x, index) {
+  if (is.data.frame(index)) {
+    index <- site_table(index, NULL)
+    shared <- Reduce(intersect, list(c("chrom", "pos", "ref", "alt"), names(index), names(x$sites)))
+    key <- function(sites) do.call(paste, lapply(sites[shared], as_names))
+    known <- key(x$sites)
+    # A file may repeat a variant, alleles and all. The first then stands for it.
+    if ("alt" %in% shared) known[duplicated(known)] <- NA
+    return(picked(key(index), nrow(x), known, "site"))
   }
+  is_by_id <- is.numeric(index) || is.logical(index) || all(index %in% x$sites[["id"]])
+  picked(index, nrow(x), if (is_by_id) x$sites[["id"]] else rownames(x), "site")
+}
+
+`[.hpw_genotypes` <- function(x, i, j, drop = FALSE) {
+  if (nargs() + missing(drop) != 4) refuse("give both sites and samples, as in x[i, j] or x[i, ]")
+  rows <- if (missing(i)) seq_len(nrow(x)) else picked_sites(x, i)
   kept <- if (missing(j)) seq_len(ncol(x)) else picked(j, ncol(x), x$samples, "sample")
   columns <- if (x$phased) rep(2 * kept, each = 2) - 1:0 else kept
   values <- if (x$transposed) {
@@ -268,7 +322,8 @@ picked <- function(index, count, names, what) {
   } else {
     x$values[rows, columns, drop = FALSE]
   }
-  new_genotypes(values, x$sites[rows, , drop = FALSE], x$samples[kept], x$phased, x$transposed)
+  new_genotypes(values, x$sites[rows, , drop = FALSE], x$samples[kept], x$phased, x$transposed,
+                x$haploid[rows, kept, drop = FALSE])
 }
 
 print.hpw_genotypes <- function(x, ...) {

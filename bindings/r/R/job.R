@@ -6,11 +6,14 @@ loaded <- new.env(parent = emptyenv())
 # In the order of the C API's statuses.
 error_kinds <- c("usage", "input", "io", "cancelled", "memory", "internal", "plugin")
 
-# The call that the user made, since the package's inner ones would tell them nothing.
-user_call <- function() {
+# The number of the frame of the function that the user called.
+user_frame <- function() {
   is_ours <- function(frame) identical(environment(sys.function(frame)), topenv())
-  sys.call(Find(is_ours, seq_len(sys.nframe())))
+  Find(is_ours, seq_len(sys.nframe()))
 }
+
+# Conditions name this, since the package's inner calls would tell the user nothing.
+user_call <- function() sys.call(user_frame())
 
 # `failure` is a status and a message. The shim calls this too.
 raise <- function(failure) {

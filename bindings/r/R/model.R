@@ -39,6 +39,8 @@ run_on <- function(panel, map, job, items, params, seed, threads) {
   if (inherits(panel, "hpw_model")) {
     if (!is.null(map)) refuse("a fitted model keeps its own map; give `map` to hpw_fit()")
     handle <- live_handle(panel)
+  } else if (is.matrix(panel) || is.data.frame(panel)) {
+    refuse("a matrix needs its sites here: give hpw_genotypes(x, sites) or hpw_fit(x, sites = )")
   } else {
     handle <- run("model_open", panel_items(panel, map), list(), seed, threads)
     on.exit(call_shim(C_release, handle))
@@ -64,7 +66,8 @@ hpw_haplotypes <- function(model, threads = NULL) {
   handle <- live_handle(model)
   result <- run("model_describe", list(haplotypes = TRUE), threads = threads, subject = handle)
   result <- list(haplotypes = result$haplotype_dosages, sites = result$sites[site_columns])
-  from_haplotypes(result, model$samples)
+  has_haploids <- any(model$contigs$haplotypes < 2 * length(model$samples))
+  from_haplotypes(result, model$samples, has_haploids = has_haploids)
 }
 
 model_title <- function(model) {

@@ -2,6 +2,16 @@
 
 probability_names <- c("p_aa", "p_ab", "p_bb")
 
+require_like_targets <- function(values, item) {
+  what <- "the probabilities and the targets"
+  if (item$phased || item$transposed) {
+    require_same_order(rownames(values), item$sites[["id"]], what)
+    require_same_order(colnames(values), item$samples$sample, what)
+  } else {
+    require_alike(values, item$values, what)
+  }
+}
+
 # The matrices of probabilities: those given, those of the calls, or none for a file.
 probability_items <- function(probabilities, targets, item) {
   if (is.logical(probabilities)) {
@@ -14,9 +24,7 @@ probability_items <- function(probabilities, targets, item) {
     refuse("`probabilities` must be a list of the matrices p_aa, p_ab and p_bb")
   }
   matrices <- lapply(unclass(probabilities)[probability_names], matrix_item, "probabilities")
-  if (is.list(item) && !item$phased && !item$transposed) {
-    lapply(matrices, require_alike, item$values, "the probabilities and the targets")
-  }
+  if (is.list(item)) lapply(matrices, require_like_targets, item)
   matrices
 }
 
@@ -28,6 +36,9 @@ hpw_predict <- function(panel, targets, ..., map = NULL, sites = NULL, phased = 
     targets = genotypes_item(targets, "targets", sites, phased, model = model),
     output = path_item(output, "output"), site_report = request_item(site_report, "site_report")
   )
+  if (!isFALSE(probabilities) && is.character(items$targets) && !is.character(targets)) {
+    refuse("targets with haploid calls take no `probabilities`; give a file with GP")
+  }
   items <- c(items, probability_items(probabilities, targets, items$targets))
   params <- list(probabilities = if (!isFALSE(probabilities)) TRUE, ...)
   result <- run_on(panel, map, "predict", items, params, seed, threads)

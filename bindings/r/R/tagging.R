@@ -12,6 +12,9 @@ design_item <- function(sites, name) {
 }
 
 populations_item <- function(populations) {
+  if (is.atomic(populations) && length(populations) > 1 && is.null(names(populations))) {
+    refuse("`populations` needs the samples as its names")
+  }
   if (is.atomic(populations) && !is.null(names(populations))) {
     populations <- data.frame(sample = names(populations), population = unname(populations))
   }
@@ -48,6 +51,8 @@ are_files <- function(value) is.character(value) && length(value) > 0 && all(fil
 
 # Sites as a data frame or as their ids.
 site_list <- function(sites, name) {
+  if (inherits(sites, "hpw_genotypes")) sites <- sites$sites
+  if (is.factor(sites)) sites <- as.character(sites)
   if (is.character(sites)) {
     # A mistyped path would otherwise pass for one site that the panel lacks.
     is_path <- grepl("[/\\\\]|[.](txt|[tc]sv|bed|bedgraph|vcf|bcf|gz|snplist)$", sites)
@@ -63,7 +68,7 @@ tags_item <- function(tags) {
   if (is.null(tags) || are_files(tags)) {
     return(tags)
   }
-  if (is.data.frame(tags) || !is.list(tags)) {
+  if (inherits(tags, c("data.frame", "hpw_genotypes")) || !is.list(tags)) {
     return(site_list(tags, "tags"))
   }
   labels <- names(tags)

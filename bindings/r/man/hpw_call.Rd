@@ -25,7 +25,7 @@ hpw_call(intensities, markers = NULL, samples = NULL, caller = NULL, ...,
     \code{a} and \code{b}; or the paths of such a table or of a vendor's files and folders.}
   \item{markers}{A path, or a data frame with any of \code{snp}, \code{chrom}, \code{pos}, \code{allele_a},
     \code{allele_b}, \code{strand} and \code{ref}. Rows match by name where both sides have names, and otherwise
-    by order.}
+    by order. The names may also be the row names, or any column that has them all.}
   \item{samples}{Likewise, with any of \code{sample}, \code{sex}, \code{family}, \code{father}, \code{mother},
     \code{population}, \code{batch} and \code{replicate_of}. A sex that is not given is inferred.}
   \item{caller}{Its name; by default \code{"pooled"}.}

@@ -35,7 +35,8 @@ hpw_haplotypes(model, threads = NULL)
     Elsewhere, a fitted model.}
   \item{...}{Parameters of the job and its method, which \code{\link{hpw_methods}} lists. For \code{plot}, graphical parameters.}
   \item{sites, phased}{Describe a matrix, as in \code{\link{hpw_genotypes}}. It is taken as haplotypes unless
-    \code{phased} is false, it is a \code{SnpMatrix}, or its first values show that it holds counts.}
+    \code{phased} is false, it is a \code{SnpMatrix}, or its first values show that it holds counts.
+    If its columns are named like samples and not in pairs, \code{phased} is needed.}
   \item{seed, threads}{See \link{hapweave-package}.}
   \item{file}{A path, which usually ends in \file{.hwm}.}
   \item{x}{A fitted copying model, whose recombination rates are drawn.}

@@ -5,6 +5,7 @@
 \alias{[.hpw_genotypes}
 \alias{as.matrix.hpw_genotypes}
 \alias{dim.hpw_genotypes}
+\alias{dimnames.hpw_genotypes}
 \alias{print.hpw_genotypes}
 \title{Genotypes with Their Sites}
 \description{
@@ -13,13 +14,14 @@
   path what some formats leave out.
 }
 \usage{
-hpw_genotypes(x, sites = NULL, samples = NULL, phased = FALSE, transposed = FALSE)
+hpw_genotypes(x, sites = NULL, samples = NULL, phased = FALSE, transposed = FALSE,
+              haploid = NULL)
 
 hpw_read_genotypes(file, threads = NULL)
 
 hpw_file(path, manifest = NULL, reference = NULL, chromosomes = NULL)
 
-\method{[}{hpw_genotypes}(x, i, j)
+\method{[}{hpw_genotypes}(x, i, j, drop = FALSE)
 
 \method{as.matrix}{hpw_genotypes}(x, type = c("counts", "haplotypes"), ...)
 }
@@ -35,23 +37,29 @@ hpw_file(path, manifest = NULL, reference = NULL, chromosomes = NULL)
   \item{phased}{If true, each sample has two adjacent columns of allele numbers, where 0 is REF. Otherwise
     it has one, with its count of ALT.}
   \item{transposed}{Whether the sites are the columns, as they always are in a \code{SnpMatrix}.}
+  \item{haploid}{Which calls have one allele: \code{TRUE} or \code{FALSE} for each sample, or a logical matrix
+    with a row a site and a column a sample. By default, the males of an \code{XSnpMatrix}.}
   \item{file, path}{The path of a VCF, BCF, PLINK or other file of genotypes.}
   \item{manifest, reference}{For a vendor's report, the paths of its manifest and of the genome's FASTA.}
   \item{chromosomes}{For PLINK files, which chromosomes are X, Y and MT, as in \code{c("23" = "X")}.}
   \item{threads}{See \link{hapweave-package}.}
-  \item{i}{Sites: an index, ids, or a data frame of sites such as tags.}
+  \item{i}{Sites: an index, ids or row names, or a data frame of sites such as tags. One that fits several
+    sites is an error.}
   \item{j}{Samples: an index or names.}
   \item{type}{A column for each sample, or two.}
-  \item{...}{Ignored.}
+  \item{drop, ...}{Ignored.}
 }
 \details{
-  A file gives a row for each ALT allele, and is phased if all of its calls are. A matrix cannot mark a
-  haploid call: in haplotypes its second allele is \code{NA}, and in counts its allele counts twice. Reading
-  such calls gives a warning.
+  A file gives a row for each ALT allele, and is phased if all of its calls are.
+
+  In haplotypes, the second allele of a haploid call is \code{NA}, or is ignored. In counts its allele counts
+  twice, and a 1 is missing. Genotypes with haploid calls reach a job through a temporary VCF, so large ones are
+  quicker as a path.
 }
 \value{
-  A list of class \code{hpw_genotypes} with \code{values}, \code{sites}, \code{samples}, \code{phased} and
-  \code{transposed}. Its \code{dim} is the numbers of sites and samples. \code{hpw_file} gives the path
+  A list of class \code{hpw_genotypes} with \code{values}, \code{sites}, \code{samples}, \code{phased},
+  \code{transposed} and the matrix \code{haploid}, which is \code{NULL} if no call is. Its \code{dim} and
+  \code{dimnames} are those of the sites and samples. \code{hpw_file} gives the path
   with an attribute, for use wherever a file of genotypes is taken.
 }
 \examples{

@@ -38,7 +38,7 @@ hpw_predict(panel, targets, ..., map = NULL, sites = NULL, phased = NULL,
   \code{predict} gives a matrix. \code{hpw_predict} gives a list with \code{print}, \code{summary},
   \code{plot} and \code{as.matrix} methods:
   \item{dosages}{The expected count of ALT, with a row a site and a column a sample. A row is named by its id,
-    or else \code{chrom:pos:ref:alt}.}
+    or else \code{chrom:pos:ref:alt}. A haploid has at most 1.}
   \item{haplotype_dosages}{The probability of ALT, with two columns a sample. The second is \code{NA} for a
     haploid.}
   \item{sites}{Those rows, with their \code{origin}, ALT frequency \code{af} and estimated \code{r2}.}

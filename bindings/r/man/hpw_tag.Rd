@@ -20,7 +20,7 @@ hpw_tag(panel, count = NULL, method = NULL, ..., map = NULL, include = NULL,
     \code{min_distance_bp} and \code{failure_rate}.}
   \item{map}{A genetic map for a panel that is not yet a model; see \code{\link{hpw_fit}}.}
   \item{include, existing, exclude, candidates}{Sites that must be tags; that are on the array already, and so are
-    free; that cannot be tags; and the only ones that can be chosen. Each is ids, paths, or a data frame of
+    free; that cannot be tags; and the only ones that can be chosen. Each is ids, paths, genotypes, or a data frame of
     \code{chrom} and \code{pos}, of \code{chrom}, \code{start} and \code{end}, or of \code{id}.}
   \item{assays}{Likewise, with the column \code{cost}, or \code{score} for the chance that an assay works.}
   \item{weights}{Likewise, with the column \code{weight} for how much a site's prediction matters; or numbers named

@@ -95,7 +95,7 @@ SEXP load_plugins(SEXP paths) {
     if (TYPEOF(paths) != STRSXP) refuse("the paths must be text");
     const char **texts = (const char **)R_alloc(XLENGTH(paths), sizeof *texts);
     for (R_xlen_t index = 0; index < XLENGTH(paths); index++) {
-        texts[index] = Rf_translateCharUTF8(STRING_ELT(paths, index));
+        texts[index] = path_from(STRING_ELT(paths, index));
     }
     SEXP handle = PROTECT(new_handle(PLUGINS));
     hpw_plugins *plugins = NULL;

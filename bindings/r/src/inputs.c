@@ -18,11 +18,28 @@ static const char *utf8(SEXP string) {
     return string == NA_STRING ? NULL : Rf_translateCharUTF8(string);
 }
 
-const char *text_from(SEXP value) {
+SEXP one_string(SEXP value) {
     if (TYPEOF(value) != STRSXP || XLENGTH(value) != 1 || STRING_ELT(value, 0) == NA_STRING) {
         refuse("one string is needed");
     }
-    return utf8(STRING_ELT(value, 0));
+    return STRING_ELT(value, 0);
+}
+
+const char *text_from(SEXP value) { return utf8(one_string(value)); }
+
+/* Outside Windows, a file's name is the bytes that R itself would give the system. */
+const char *path_from(SEXP string) {
+#ifdef _WIN32
+    return Rf_translateCharUTF8(string);
+#else
+    return Rf_translateChar(string);
+#endif
+}
+
+/* Rf_inherits misses S4 subclasses, such as XSnpMatrix. */
+static int is_snp_matrix(SEXP values) {
+    static const char *classes[] = {"SnpMatrix", ""};
+    return TYPEOF(values) == RAWSXP && Rf_isObject(values) && R_check_class_etc(values, classes) == 0;
 }
 
 static const void *numbers_from(SEXP vector, hpw_type *type) {
@@ -31,7 +48,7 @@ static const void *numbers_from(SEXP vector, hpw_type *type) {
     case INTSXP: *type = HPW_INT32; return INTEGER_RO(vector);
     case REALSXP: *type = HPW_DOUBLE; return REAL_RO(vector);
     case RAWSXP:
-        *type = Rf_inherits(vector, "SnpMatrix") ? HPW_UINT8_FROM_1 : HPW_UINT8;
+        *type = is_snp_matrix(vector) ? HPW_UINT8_FROM_1 : HPW_UINT8;
         return RAW_RO(vector);
     default: refuse("the values must be numbers");
     }
@@ -129,7 +146,7 @@ static hpw_item item_from(const char *name, SEXP value, SEXP kept) {
     } else if (Rf_inherits(value, "intensities_item")) {
         return (hpw_item){name, HPW_INTENSITIES, intensities_from(value, kept)};
     } else if (Rf_isMatrix(value)) {
-        return (hpw_item){name, HPW_MATRIX, matrix_from(value, Rf_inherits(value, "SnpMatrix"), kept)};
+        return (hpw_item){name, HPW_MATRIX, matrix_from(value, is_snp_matrix(value), kept)};
     } else if (TYPEOF(value) == VECSXP) {
         return (hpw_item){name, HPW_TABLE, table_from(value, kept)};
     } else if (TYPEOF(value) == RAWSXP) {
@@ -139,7 +156,7 @@ static hpw_item item_from(const char *name, SEXP value, SEXP kept) {
     } else if (TYPEOF(value) == LGLSXP) {
         return (hpw_item){name, HPW_MEMORY, NULL};
     }
-    return (hpw_item){name, HPW_PATH, text_from(value)};
+    return (hpw_item){name, HPW_PATH, path_from(one_string(value))};
 }
 
 const hpw_item *items_from(SEXP list, SEXP kept) {

@@ -127,7 +127,8 @@ SEXP run_job(SEXP name, SEXP subject, SEXP items, SEXP params, SEXP settings) {
     } else if (job->shape == MODEL_JOB) {
         status = ((model_job)job->address)(contents_of(subject, MODEL), list, json, &context, &result, &error);
     } else if (job->shape == PATH_JOB) {
-        status = ((path_job)job->address)(text_from(subject), list, json, &context, &result, &error);
+        const char *path = path_from(one_string(subject));
+        status = ((path_job)job->address)(path, list, json, &context, &result, &error);
     } else {
         status = ((plain_job)job->address)(list, json, &context, &result, &error);
     }

@@ -61,7 +61,9 @@ const hpw_model *hpw_r_model(SEXP model);
 
 /* inputs.c */
 
+SEXP one_string(SEXP value);
 const char *text_from(SEXP value);
+const char *path_from(SEXP string);
 /* The items of a named list. What else they point into is chained to the pairlist `kept`. */
 const hpw_item *items_from(SEXP list, SEXP kept);
 

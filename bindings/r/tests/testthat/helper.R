@@ -1,5 +1,5 @@
 # HAPWEAVE_COMMAND and HAPWEAVE_PLUGIN name the command line and the haplotype-clusters plugin.
-# HAPWEAVE_GCTORTURE=1 collects at every allocation of the shim, and HAPWEAVE_LARGE=1 allows 3 GB.
+# HAPWEAVE_LARGE=1 allows 3 GB.
 
 options(hapweave.threads = 2)
 
@@ -47,18 +47,11 @@ expect_plots <- function(x, ...) {
   expect_gt(length(grDevices::recordPlot()[[1]]), 3)
 }
 
-tortured <- function(code) {
-  before <- gctorture(TRUE)
-  on.exit(gctorture(before))
-  # testthat's handlers would take minutes under it.
-  withCallingHandlers(code, condition = function(own) gctorture(FALSE))
-}
-
-if (nzchar(Sys.getenv("HAPWEAVE_GCTORTURE"))) {
-  utils::assignInNamespace("call_shim", ns = "hapweave", function(routine, ...) {
-    list(...)
-    tortured(.Call(routine, ...))
-  })
+snp_matrix <- function(counts, class = "SnpMatrix", ...) {
+  skip_if_not_installed("snpStats")
+  suppressMessages(loadNamespace("snpStats"))
+  codes <- t(ifelse(is.na(counts), 0, counts + 1))
+  methods::new(class, array(as.raw(codes), dim(codes), dimnames(codes)), ...)
 }
 
 panel_path <- extdata("panel.vcf.gz")

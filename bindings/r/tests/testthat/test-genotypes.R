@@ -18,7 +18,8 @@ test_that("missing, haploid and unnamed calls come through", {
     "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tZo\u00eb\tb\tc\td",
     "X\t5\t.\tA\tC\t.\t.\t.\tGT\t0/1\t1\t./.\t1/."
   ))
-  expect_warning(own <- hpw_read_genotypes(path), "haploid", class = "hapweave_warning")
+  own <- hpw_read_genotypes(path)
+  expect_identical(c(own$haploid), c(FALSE, TRUE, FALSE, FALSE))
   labels <- list("X:5:A:C", c("Zo\u00eb", "b", "c", "d"))
   expect_identical(as.matrix(own), matrix(c(1L, 2L, NA, NA), 1, dimnames = labels))
 })
@@ -39,12 +40,9 @@ test_that("every type and layout of a matrix gives the same model", {
 })
 
 test_that("a SnpMatrix counts its second allele", {
-  skip_if_not_installed("snpStats")
-  suppressMessages(loadNamespace("snpStats"))
   counts <- as.matrix(typed)
   counts[3, 2] <- NA
-  codes <- t(ifelse(is.na(counts), 0, counts + 1))
-  snps <- methods::new("SnpMatrix", array(as.raw(codes), dim(codes), dimnames(codes)))
+  snps <- snp_matrix(counts)
   expect_equal(t(methods::as(snps, "numeric")), counts)
   wanted <- predict(model, counts, seed = 1)
   expect_identical(predict(model, snps, sites = typed$sites, seed = 1), wanted)
@@ -92,6 +90,7 @@ test_that("a file can be told which chromosome is X", {
   writeLines("23 rs1 0 100", paths[2])
   expect_identical(hpw_read_genotypes(paths[1])$sites$chrom, "23")
   file <- hpw_file(paths[1], chromosomes = c("23" = "X"))
-  expect_warning(own <- hpw_read_genotypes(file), "haploid")
+  own <- hpw_read_genotypes(file)
+  expect_identical(c(own$haploid), c(TRUE, FALSE))
   expect_identical(own$sites$chrom, "X")
 })

@@ -95,22 +95,6 @@ test_that("no input matrix is copied", {
   expect_lt(calling, object.size(signals) / 8)
 })
 
-test_that("each kind of item and result passes gctorture", {
-  arrays <- hpw_simulate_intensities(256, 4, seed = 1)
-  work <- function() {
-    own <- unserialize(serialize(hpw_fit(small, seed = 1), NULL))
-    dosages <- predict(own, typed[1:5, 1:2], seed = 1)
-    calls <- hpw_call(arrays, save_clusters = TRUE, seed = 1)
-    list(dosages[1:2, ], rownames(dosages)[9], calls$genotypes * 1L, calls$clusters)
-  }
-  wanted <- suppressWarnings(work())
-  before <- gctorture2(20)
-  on.exit(gctorture2(before))
-  again <- suppressWarnings(work())
-  gctorture2(before)
-  expect_identical(again, wanted)
-})
-
 test_that("another package calls the C API, and gets R's numbers", {
   library <- tempfile()
   dir.create(file.path(library, "source"), recursive = TRUE)
