@@ -16,6 +16,8 @@ use crate::{Context, Error, Result, error::bail};
 /// The unpacked bytes that one thread handles at a time: few enough to stay in its cache.
 pub const PIECE_BYTES: usize = 512 << 10;
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 const BGZF_HEADER_BYTES: usize = 18;
 const BGZF_MAX_BLOCK_BYTES: usize = 1 << 16;
 
@@ -110,7 +112,7 @@ impl Batches {
         if self.unread.start > 0 {
             self.buffer.copy_within(self.unread.clone(), 0);
         }
-        let kept = self.unread.len();
+        let (kept, is_first) = (self.unread.len(), self.buffer.is_empty());
         let wanted = (4 * PIECE_BYTES * context.threads().min(16)).max(kept / 2);
         let added = match &mut self.stream {
             Stream::Plain(reader) => {
@@ -138,6 +140,10 @@ impl Batches {
             }
         };
         self.unread = 0..kept + added;
+        // BGZF does not pass through the decoder that drops this mark.
+        if is_first && self.unread().starts_with(BYTE_ORDER_MARK) {
+            self.consume(BYTE_ORDER_MARK.len());
+        }
         Ok(added > 0)
     }
 }

@@ -13,12 +13,15 @@ use super::{
     limits::{PackedBytes, too_large},
     name::is_standard_stream,
 };
-use crate::{Error, Result, error::bail};
+use crate::{Error, Model, Result, error::bail};
 
 /// Enough to unpack the first bytes of a gzip file.
 const START_BYTES: u64 = 4096;
 
 const GZIP: &[u8] = b"\x1f\x8b";
+
+/// Where a tar archive says that it is one.
+const TAR_MARK: std::ops::Range<usize> = 257..262;
 
 const UNPACK: &str = "unpack it, or pack it with gzip or bgzip";
 
@@ -93,7 +96,16 @@ impl Input {
     }
 
     fn foreign_format(&self) -> Option<Error> {
-        let (_, what, remedy) = FOREIGN.iter().find(|own| self.start.starts_with(own.0))?;
+        let inner = self.start.starts_with(GZIP).then(|| self.unpacked_start());
+        let start = inner.as_ref().unwrap_or(&self.start);
+        let (what, remedy) = match FOREIGN.iter().find(|own| start.starts_with(own.0)) {
+            Some(&(_, what, remedy)) => (what, remedy),
+            None if start.get(TAR_MARK) == Some(b"ustar") => ("a tar archive", "unpack it"),
+            None if inner.is_some() && (start.starts_with(GZIP) || Model::is_model_file(start)) => {
+                ("packed twice", "unpack it once with gunzip")
+            }
+            None => return None,
+        };
         Some(Error::input(format!("the file is {what}, which is not read; {remedy}")))
     }
 

@@ -1,5 +1,7 @@
 //! Files as people save them, pack them and pipe them.
 
+use std::io::Write;
+
 use crate::small_files::{printed, readers, reading, refused, shell, small_files};
 
 type Change = fn(&str) -> String;
@@ -40,6 +42,14 @@ fn archives_and_workbooks_are_named() {
     for ((file, _), (start, name)) in readers().into_iter().zip(starts.iter().cycle()) {
         folder.write("other", [*start, &[0; 40]].concat());
         refused(&folder, &reading(file, "other"), 1, name);
+    }
+    folder.run("fit --panel panel.vcf -o saved.hwm");
+    for (pack, words) in [
+        ("tar cz panel.vcf", "a tar archive"),
+        ("gzip -c panel.vcf | gzip", "packed twice"),
+        ("gzip -c saved.hwm", "packed twice"),
+    ] {
+        refused(&folder, &format!("{pack} > packed; {}", reading("panel.vcf", "packed")), 1, words);
     }
     let script = format!("mkdir all; cp other report.txt all; {}", reading("report.txt", "all"));
     refused(&folder, &script, 0, "skipped all/other: the file is compressed with xz");
@@ -95,6 +105,28 @@ fn other_spellings_give_the_same_result() {
         let [found, wanted] = [&other, file].map(|path| printed(&folder, &reading(file, path)));
         assert_eq!(found, wanted, "{}", change(&text));
     }
+}
+
+#[test]
+fn a_byte_order_mark_within_bgzf_is_dropped() {
+    let folder = small_files();
+    for file in ["panel.vcf", "dump.hmp.txt"] {
+        let (mut blocks, packed) =
+            (noodles_bgzf::io::Writer::new(Vec::new()), format!("{file}.gz"));
+        write!(blocks, "\u{feff}{}", folder.text(file)).unwrap();
+        folder.write(&packed, blocks.finish().unwrap());
+        let [found, wanted] = [&packed, file].map(|path| printed(&folder, &reading(file, path)));
+        assert_eq!(found, wanted);
+    }
+}
+
+#[test]
+fn a_bar_in_the_names_of_a_csv_file_does_not_split_them() {
+    let folder = small_files();
+    folder.write("bars.csv", folder.text("signals.tsv").replace('\t', ",").replace("rs", "gi|"));
+    let [found, wanted] =
+        ["bars.csv", "signals.tsv"].map(|path| printed(&folder, &reading("signals.tsv", path)));
+    assert_eq!(found, wanted.replace("rs", "gi|"));
 }
 
 #[test]

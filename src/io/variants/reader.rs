@@ -75,9 +75,6 @@ impl<'a> Reader<'a> {
     }
 
     fn read_text_header(&mut self, context: &Context) -> Result<()> {
-        if self.batches.unread().starts_with("\u{feff}".as_bytes()) {
-            self.batches.consume(3);
-        }
         let mut total = 0;
         while total <= MAX_RECORD_BYTES {
             let Some(end) = memchr::memchr(b'\n', self.batches.unread()) else {
