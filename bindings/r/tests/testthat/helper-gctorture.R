@@ -23,8 +23,8 @@ views_in <- function(value, is_part = FALSE) {
 # the result itself stays lazy.
 touch <- compiler::cmpfun(function(view) {
   last <- view[length(view)]
-  # Each new string collects.
-  if (is.numeric(view) || length(view) <= 256) view[1] <- last
+  # Each new string collects, and a large copy would count in the tests of the heap's growth.
+  if (length(view) <= if (is.numeric(view)) 1e5 else 256) view[1] <- last
 })
 
 torture_shim <- function() {
