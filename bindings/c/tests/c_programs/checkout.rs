@@ -167,6 +167,10 @@ pub fn is_only_checked(line: &str) -> bool {
 
 /// Fails unless the paths, targets, tests and flags that a command names exist.
 pub fn check_without_running(line: &str) {
+    let exists = |path: &str| Path::new(&source(path)).exists();
+    for path in line.split([' ', '=']).filter(|word| is_script(word)) {
+        assert!(exists(path), "{line}: there is no {path}");
+    }
     let mut words = words(line);
     words.retain(|word| !word.starts_with('+'));
     let words = words.split(|&word| word == "--").next().unwrap();
@@ -174,15 +178,17 @@ pub fn check_without_running(line: &str) {
         output_of(Command::new(program).args(arguments).current_dir(source("")))
     };
     let help = match *words {
-        // What is installed from a registry is what the project's own checks install.
+        // Only a registry knows its names.
         ["pip" | "rustup", ..] => return,
-        ["cargo", "fuzz", ..] => return assert!(Path::new(&source("fuzz/Cargo.toml")).exists()),
+        ["cargo", "fuzz", ..] => {
+            let is_target = |word: &&str| exists(&format!("fuzz/fuzz_targets/{word}.rs"));
+            return assert!(!words.contains(&"run") || words.iter().any(is_target), "{line}");
+        }
         ["cargo", subcommand, ..] => here(env!("CARGO"), &[subcommand, "--help"]),
         ["snakemake", ..] if !has_program("snakemake") => return,
         ["snakemake", ..] => here("snakemake", &["--help"]),
         _ => {
             let script = words.iter().find(|word| is_script(word)).unwrap();
-            assert!(Path::new(&source(script)).exists(), "{line}: there is no {script}");
             fs::read_to_string(source(script)).unwrap_or_default()
         }
     };
@@ -199,8 +205,14 @@ pub fn check_without_running(line: &str) {
             );
         }
     }
-    if let ("test", ["--test", "c_programs", filter]) = (*subcommand, rest) {
-        let own = std::env::current_exe().unwrap().display().to_string();
-        assert!(here(&own, &["--list", filter]).contains(": test"), "{line}: no such test");
+    match (*subcommand, rest) {
+        ("test", [.., "--test", "c_programs", filter]) => {
+            let own = std::env::current_exe().unwrap().display().to_string();
+            assert!(here(&own, &["--list", filter]).contains(": test"), "{line}: no such test");
+        }
+        ("test", [.., "--test", "integration", module]) => {
+            assert!(exists(&format!("tests/integration/{module}.rs")), "{line}: no such test");
+        }
+        _ => {}
     }
 }
