@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
 
 use crate::{
-    pages::Page,
+    pages::{Page, is_generated},
     support::{Folder, built, has_program, output_of, skip, source},
 };
 
@@ -152,7 +152,9 @@ pub fn has_flag(help: &str, flag: &str) -> bool {
 }
 
 fn is_script(word: &str) -> bool {
-    ["benches/", "fuzz/", ".ci/"].iter().any(|own| word.trim_start_matches("./").starts_with(own))
+    let word = word.trim_start_matches("./");
+    let within = ["benches/", "fuzz/", ".ci/"].iter().find_map(|own| word.strip_prefix(own));
+    within.is_some_and(|within| !within.split('/').any(is_generated))
 }
 
 /// Whether a command would run the tests again, build anew, take minutes, or need a registry or a cluster.

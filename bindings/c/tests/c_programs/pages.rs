@@ -81,6 +81,6 @@ impl Page {
 }
 
 /// Whether a folder of this name holds what tools have made.
-fn is_generated(name: &str) -> bool {
+pub fn is_generated(name: &str) -> bool {
     name.starts_with('.') || ["target", "corpus", "artifacts", "inst", "results"].contains(&name)
 }
