@@ -38,19 +38,16 @@ struct Counter<'a> {
 }
 
 impl Counter<'_> {
-    /// `shared` has the ALT alleles in common of the site and each parent, and of the two parents.
+    /// `shared` has the ALT alleles in common of the site and each parent, and of the two parents;
+    /// `all` those of the three.
     #[inline(always)]
-    fn cells(&self, site: usize, [first, second]: [usize; 2], shared: [usize; 3]) -> Cells {
-        let rows = self
-            .alleles
-            .row(site)
-            .iter()
-            .zip(self.alleles.row(first))
-            .zip(self.alleles.row(second));
-        let mut all = 0;
-        for ((a, b), c) in rows {
-            all += (a & b & c).count_ones() as usize;
-        }
+    fn cells(
+        &self,
+        site: usize,
+        [first, second]: [usize; 2],
+        shared: [usize; 3],
+        all: usize,
+    ) -> Cells {
         let ([with_first, with_second, parents], [first, second]) =
             (shared, [self.counts[first], self.counts[second]]);
         [
@@ -69,14 +66,33 @@ impl Counter<'_> {
         shared_ones(self.alleles.row(a), self.alleles.row(b))
     }
 
+    /// Each word in which a site has ALT: its place, itself, and its overlap with `parent`.
+    /// Most sites are rare, and have few such words.
+    #[inline(always)]
+    fn carriers(&self, site: usize, parent: usize) -> Vec<(usize, [u64; 2])> {
+        let words = self.alleles.row(site).iter().zip(self.alleles.row(parent)).enumerate();
+        let words = words.map(|(place, (own, parent))| (place, [*own, own & parent]));
+        words.filter(|word| word.1[0] != 0).collect()
+    }
+
+    /// The ALT alleles that `other` has in common with the site of these carriers, and with its parent too.
+    #[inline(always)]
+    fn overlaps(&self, carriers: &[(usize, [u64; 2])], other: usize) -> [usize; 2] {
+        let (row, mut counts) = (self.alleles.row(other), [0; 2]);
+        for &(place, words) in carriers {
+            counts[0] += (words[0] & row[place]).count_ones() as usize;
+            counts[1] += (words[1] & row[place]).count_ones() as usize;
+        }
+        counts
+    }
+
     /// The cells of a site with these parents. A parent that is absent counts as REF.
     fn cells_of(&self, site: usize, parents: [Option<usize>; 2]) -> Cells {
         match parents {
-            [Some(a), Some(b)] => self.cells(
-                site,
-                [a, b],
-                [self.shared(site, a), self.shared(site, b), self.shared(a, b)],
-            ),
+            [Some(a), Some(b)] => {
+                let [with_b, all] = self.overlaps(&self.carriers(site, a), b);
+                self.cells(site, [a, b], [self.shared(site, a), with_b, self.shared(a, b)], all)
+            }
             [Some(a), None] => {
                 let (total, both) = (self.alleles.columns(), self.shared(site, a));
                 [
@@ -90,7 +106,7 @@ impl Counter<'_> {
         }
     }
 
-    /// The entropy of the site given its parents, with smoothed probabilities.
+    /// The bits of all haplotypes at the site given its parents, with smoothed probabilities.
     #[inline(always)]
     fn bits(&self, cells: Cells) -> f64 {
         let [outcome, context] = &self.logs;
@@ -98,7 +114,7 @@ impl Counter<'_> {
         for (haplotypes, alt) in cells {
             total += context[haplotypes] - outcome[alt] - outcome[haplotypes - alt];
         }
-        total / self.alleles.columns() as f64
+        total
     }
 
     /// The best parents for `site` that include `newest`. `others` has the sites already in, each
@@ -111,13 +127,11 @@ impl Counter<'_> {
         others: &[(usize, usize)],
     ) -> (f64, [Option<usize>; 2]) {
         let mut best = (self.bits(self.cells_of(site, [Some(newest), None])), [Some(newest), None]);
-        let with_newest = self.shared(site, newest);
+        let (with_newest, carriers) = (self.shared(site, newest), self.carriers(site, newest));
         for &(other, parents) in others {
-            let bits = self.bits(self.cells(
-                site,
-                [newest, other],
-                [with_newest, self.shared(site, other), parents],
-            ));
+            let [with_other, all] = self.overlaps(&carriers, other);
+            let shared = [with_newest, with_other, parents];
+            let bits = self.bits(self.cells(site, [newest, other], shared, all));
             if bits < best.0 {
                 best = (bits, [Some(newest), Some(other)]);
             }
@@ -214,7 +228,7 @@ pub(super) fn fit(
             row,
             parents: parents.map(|parent| parent.map(|parent| places[parent])),
             alt,
-            bits: counter.bits(cells) as f32,
+            bits: (counter.bits(cells) / alleles.columns() as f64) as f32,
         }
     };
     Ok(order.into_iter().map(node).collect())

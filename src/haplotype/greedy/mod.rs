@@ -97,16 +97,30 @@ impl Greedy {
         Ok(Self { nodes, places })
     }
 
-    /// The part of the graph that these sites of a window descend from, with their nodes in it.
+    /// The part of the graph that the `observed` and `wanted` sites of a window descend from, with
+    /// the nodes of each in it.
     fn network(
         &self,
         window: &Window,
-        sites: impl Iterator<Item = usize>,
-    ) -> Result<(Network, Vec<usize>)> {
-        let rows: Vec<_> = sites.map(|site| window.rows[site]).collect();
-        lanes::check_rows(&rows, self.nodes.len())?;
-        Ok(Network::of_ancestors(&self.nodes, rows.iter().map(|&row| self.places[row]).collect()))
+        observed: &[usize],
+        wanted: Range<usize>,
+    ) -> Result<(Network, [Vec<usize>; 2])> {
+        let places = |rows: &[usize]| -> Result<Vec<_>> {
+            lanes::check_rows(rows, self.nodes.len())?;
+            Ok(rows.iter().map(|&row| self.places[row]).collect())
+        };
+        let observed = Vec::from_iter(observed.iter().map(|&site| window.rows[site]));
+        Ok(Network::of_ancestors(&self.nodes, [&places(&observed)?, &places(&window.rows[wanted])?]))
     }
+}
+
+/// What one batch allows at each of the observed `nodes`.
+fn evidence(
+    observed: &Observed,
+    nodes: &[usize],
+    batch: usize,
+) -> impl Iterator<Item = (usize, [u16; 2])> {
+    (0..).zip(nodes).map(move |(index, &node)| (node, lanes::allowed(observed, index, batch)))
 }
 
 impl HaplotypeModel for Greedy {
@@ -121,13 +135,9 @@ impl HaplotypeModel for Greedy {
         context: &Context,
     ) -> Result<Vec<f64>> {
         observed.check(window, &(0..0))?;
-        let (network, nodes) = self.network(window, observed.sites.iter().copied())?;
+        let (network, [nodes, _]) = self.network(window, &observed.sites, 0..0)?;
         lanes::collect_likelihoods(observed, context, |batch| {
-            let evidence = nodes
-                .iter()
-                .enumerate()
-                .map(|(index, &node)| (node, lanes::allowed(observed, index, batch)));
-            network.propagate(context.simd(), evidence).log_likelihoods()
+            network.propagate(context.simd(), evidence(observed, &nodes, batch)).log_likelihoods()
         })
     }
 
@@ -139,17 +149,11 @@ impl HaplotypeModel for Greedy {
         context: &Context,
     ) -> Result<Array2<f32>> {
         observed.check(window, &wanted)?;
-        let visited = observed.sites_with(&wanted);
-        let (network, nodes) = self.network(window, visited.iter().copied())?;
-        let node_of = |site: usize| nodes[visited.partition_point(|&other| other < site)];
+        let (network, [nodes, asked]) = self.network(window, &observed.sites, wanted.clone())?;
         lanes::collect_posteriors(observed, &wanted, context, |batch| {
-            let evidence = observed
-                .sites
-                .iter()
-                .enumerate()
-                .map(|(index, &site)| (node_of(site), lanes::allowed(observed, index, batch)));
-            let beliefs = network.propagate(context.simd(), evidence);
-            wanted.clone().map(|site| beliefs.alt(node_of(site))).collect()
+            let beliefs = network.propagate(context.simd(), evidence(observed, &nodes, batch));
+            let all = network.posteriors(context.simd(), &beliefs);
+            asked.iter().map(|&node| all[node].map(|alt| alt as f32)).collect()
         })
     }
 
@@ -160,7 +164,7 @@ impl HaplotypeModel for Greedy {
         _mutations: bool,
         context: &Context,
     ) -> Result<BitMatrix> {
-        let (network, nodes) = self.network(window, 0..window.rows.len())?;
+        let (network, [_, nodes]) = self.network(window, &[], 0..window.rows.len())?;
         draw_haplotypes(count, context, |random| {
             let mut alleles = Vec::with_capacity(network.nodes.len());
             for node in &network.nodes {

@@ -2,9 +2,10 @@
 //!
 //! Messages are odds of ALT. One sweep up and one down is exact on a tree. With two parents there
 //! are loops, so sweeps repeat with damping, and the likelihood is Bethe's approximation. That is
-//! still exact when the parents of every observed site are observed.
+//! still exact when the parents of every observed site are observed. A site with no observed
+//! descendant has nothing to tell its parents, so it is visited once, after the sweeps.
 
-use std::collections::BTreeSet;
+use std::collections::BinaryHeap;
 
 use fearless_simd::{Level, dispatch};
 
@@ -18,9 +19,11 @@ const MOST_ODDS: f64 = 1e140;
 
 type Lanes = [f64; LANES];
 
-/// Some nodes with all their ancestors, in order, with parents numbered among them.
+/// Some nodes with all their ancestors, with parents first and numbered among them.
 pub struct Network {
     pub nodes: Vec<Node>,
+    /// The first this many are observed, or are ancestors of those that are.
+    informed: usize,
     loopy: bool,
 }
 
@@ -39,28 +42,36 @@ struct State {
 
 pub struct Beliefs(Vec<State>);
 
-impl Network {
-    /// The ancestors of the nodes at `places`, and the new places of those.
-    pub fn of_ancestors(all: &[Node], places: Vec<usize>) -> (Self, Vec<usize>) {
-        let mut waiting = BTreeSet::from_iter(places.iter().copied());
-        let mut kept = Vec::new();
-        while let Some(place) = waiting.pop_last() {
+/// The nodes at `places` and their ancestors, in order, but for those among the rising `known`.
+fn ancestors(all: &[Node], places: &[usize], known: &[usize]) -> Vec<usize> {
+    let (mut waiting, mut found) = (BinaryHeap::from(places.to_vec()), Vec::new());
+    while let Some(place) = waiting.pop() {
+        if found.last() != Some(&place) && known.binary_search(&place).is_err() {
             waiting.extend(all[place].parents.into_iter().flatten());
-            kept.push(place);
+            found.push(place);
         }
-        kept.reverse();
-        let renumber = |place: usize| kept.partition_point(|&other| other < place);
-        let nodes: Vec<_> = kept
-            .iter()
-            .map(|&place| Node {
-                parents: all[place].parents.map(|parent| parent.map(renumber)),
-                ..all[place]
-            })
-            .collect();
-        (
-            Self { loopy: nodes.iter().any(|node| node.parents[1].is_some()), nodes },
-            places.into_iter().map(renumber).collect(),
-        )
+    }
+    found.reverse();
+    found
+}
+
+impl Network {
+    /// The ancestors of the nodes at the `observed` and the `wanted` places, and the new places of those.
+    pub fn of_ancestors(all: &[Node], [observed, wanted]: [&[usize]; 2]) -> (Self, [Vec<usize>; 2]) {
+        let informed = ancestors(all, observed, &[]);
+        let others = ancestors(all, wanted, &informed);
+        let renumber = |place: usize| {
+            let among_others = |_| informed.len() + others.partition_point(|&other| other < place);
+            informed.binary_search(&place).unwrap_or_else(among_others)
+        };
+        let node = |&place: &usize| Node {
+            parents: all[place].parents.map(|parent| parent.map(renumber)),
+            ..all[place]
+        };
+        let nodes: Vec<_> = informed.iter().chain(&others).map(node).collect();
+        let loopy = nodes[..informed.len()].iter().any(|node| node.parents[1].is_some());
+        let places = [observed, wanted].map(|own| own.iter().copied().map(renumber).collect());
+        (Self { nodes, informed: informed.len(), loopy }, places)
     }
 
     /// `evidence` gives nodes, each with the lanes that may have REF there and those that may have ALT.
@@ -78,7 +89,7 @@ impl Network {
                 to_parents: [one; 2],
                 from_parents: [zero; 2]
             };
-            self.nodes.len()
+            self.informed
         ];
         for (node, allowed) in evidence {
             states[node].allowed =
@@ -94,9 +105,24 @@ impl Network {
         Beliefs(states)
     }
 
+    /// The probability of ALT at every node.
+    pub fn posteriors(&self, simd: Level, beliefs: &Beliefs) -> Vec<Lanes> {
+        let mut all = Vec::with_capacity(self.nodes.len());
+        dispatch!(simd, _simd => {
+            for state in &beliefs.0 {
+                all.push(state.alt_without(&[1.0; LANES]));
+            }
+            for node in &self.nodes[self.informed..] {
+                let parents = node.parents.map(|parent| parent.map_or([0.0; LANES], |own| all[own]));
+                all.push(given_both(node, &parents));
+            }
+        });
+        all
+    }
+
     #[inline(always)]
     fn sweep_down(&self, states: &mut [State]) {
-        for (place, node) in self.nodes.iter().enumerate() {
+        for (place, node) in self.nodes[..self.informed].iter().enumerate() {
             let (earlier, rest) = states.split_at_mut(place);
             let state = &mut rest[0];
             for (side, parent) in node.parents.iter().enumerate() {
@@ -105,17 +131,14 @@ impl Network {
                         earlier[*parent].alt_without(&state.to_parents[side]);
                 }
             }
-            for lane in 0..LANES {
-                let [on_ref, on_alt] = given_one(node, 0, state.from_parents[1][lane]);
-                state.prior[lane] = on_ref + (on_alt - on_ref) * state.from_parents[0][lane];
-            }
+            state.prior = given_both(node, &state.from_parents);
         }
     }
 
     #[inline(always)]
     fn sweep_up(&self, states: &mut [State], damped: bool) {
         states.iter_mut().for_each(|state| state.from_children = [1.0; LANES]);
-        for (place, node) in self.nodes.iter().enumerate().rev() {
+        for (place, node) in self.nodes[..self.informed].iter().enumerate().rev() {
             let (earlier, rest) = states.split_at_mut(place);
             let state = &mut rest[0];
             for (side, parent) in node.parents.iter().enumerate() {
@@ -155,6 +178,17 @@ fn given_one(node: &Node, side: usize, other: f64) -> [f64; 2] {
     [mix(0), mix(own_step)]
 }
 
+/// The probability of ALT when the parents have ALT with these probabilities.
+#[inline(always)]
+fn given_both(node: &Node, [first, second]: &[Lanes; 2]) -> Lanes {
+    let mut alt = [0.0; LANES];
+    for lane in 0..LANES {
+        let [on_ref, on_alt] = given_one(node, 0, second[lane]);
+        alt[lane] = on_ref + (on_alt - on_ref) * first[lane];
+    }
+    alt
+}
+
 impl State {
     /// How likely the evidence here and below is, if ALT has this probability.
     #[inline(always)]
@@ -176,10 +210,6 @@ impl State {
 }
 
 impl Beliefs {
-    pub fn alt(&self, node: usize) -> [f32; LANES] {
-        self.0[node].alt_without(&[1.0; LANES]).map(|probability| probability as f32)
-    }
-
     pub fn log_likelihoods(&self) -> [f64; LANES] {
         std::array::from_fn(|lane| {
             let mut product = Product::default();

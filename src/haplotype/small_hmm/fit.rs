@@ -2,7 +2,7 @@
 //! plus 0.1 times the logarithm of each free probability.
 //!
 //! The paper does not say how it starts EM. Here each start gives the states the alleles of random
-//! haplotypes, and the best start is kept.
+//! haplotypes. The starts compete on a part of a large panel, and the best goes on with all of it.
 
 use std::array::from_fn;
 
@@ -10,11 +10,12 @@ use rand::RngExt;
 
 use super::{
     Site, SmallHmm, SmallHmmMethod,
-    passes::{Counts, Pass},
+    passes::{Counts, Passes, Tally},
 };
 use crate::{
     Context, Result,
     data::{BitMatrix, Contig},
+    error::try_filled,
     haplotype::{
         PSEUDOCOUNT, Subsample,
         lanes::{LANES, batch_bits},
@@ -41,6 +42,9 @@ const TOLERANCE: f64 = 1e-4;
 /// Batches in one parallel item. Fixed, so that sums do not depend on the thread count.
 const BATCHES_PER_ITEM: usize = 8;
 
+/// The haplotypes on which the starts compete.
+const STARTING_HAPLOTYPES: usize = 192;
+
 pub(super) fn fit<const S: usize>(
     method: SmallHmmMethod,
     contig: &Contig,
@@ -51,19 +55,24 @@ pub(super) fn fit<const S: usize>(
     require_within("iterations", options.iterations, 1..=10_000)?;
     require_within("starts", options.starts, 1..=1000)?;
     let alleles = Subsample::draw(contig, options.fit_haplotypes, false, context)?.window.alleles;
-    let (starts, iterations) = if method == SmallHmmMethod::Markov {
-        (1, 1)
-    } else {
-        (options.starts, options.iterations)
-    };
     context.stage("fitting", 0);
-    let mut best = None;
-    for start in 0..starts {
-        let mut model = SmallHmm::start(method, &alleles, start, context);
-        let objective = model.improve(&alleles, iterations, context)?.pop().unwrap_or(0.0);
-        best = best.filter(|(best, _)| *best >= objective).or(Some((objective, model)));
+    let improved = |start, alleles: &BitMatrix, iterations| {
+        let mut model = SmallHmm::start(method, alleles, start, context);
+        Ok((model.improve(alleles, iterations, context)?.pop().unwrap_or(0.0), model))
+    };
+    if method == SmallHmmMethod::Markov {
+        return Ok(improved(0, &alleles, 1)?.1);
     }
-    Ok(best.expect("there is at least one start").1)
+    // The haplotypes are in a random order.
+    let few = Vec::from_iter(0..alleles.columns().min(STARTING_HAPLOTYPES));
+    let few = alleles.select_columns(&few)?;
+    let started = context.map(options.starts, |start| improved(start, &few, options.iterations))?;
+    let best = started.into_iter().reduce(|best, next| if next.0 > best.0 { next } else { best });
+    let mut model = best.expect("there is at least one start").1;
+    if few.columns() < alleles.columns() {
+        model.improve(&alleles, options.iterations, context)?;
+    }
+    Ok(model)
 }
 
 impl<const S: usize> SmallHmm<S> {
@@ -104,33 +113,33 @@ impl<const S: usize> SmallHmm<S> {
         while objectives.len() < iterations
             && !matches!(objectives[..], [.., before, last] if last - before < TOLERANCE * last.abs())
         {
-            let (log_likelihood, counts) = self.expect(alleles, context)?;
+            let (log_likelihood, tallies) = self.expect(alleles, context)?;
             objectives.push(log_likelihood + self.log_prior());
-            for (index, (site, counts)) in self.sites.iter_mut().zip(&counts).enumerate() {
-                *site = maximise(self.method, counts, index == 0);
+            for (index, (site, tally)) in self.sites.iter_mut().zip(&tallies).enumerate() {
+                *site = maximise(self.method, &tally.counts(site), index == 0);
             }
         }
         Ok(objectives)
     }
 
-    fn expect(&self, alleles: &BitMatrix, context: &Context) -> Result<(f64, Vec<Counts<S>>)> {
-        let batches: Vec<_> = (0..alleles.columns().div_ceil(LANES)).collect();
-        let parts = context.map_each(batches.chunks(BATCHES_PER_ITEM), |batches| {
-            let (mut log_likelihood, mut counts) = (0.0, vec![Counts::ZERO; self.sites.len()]);
-            for &batch in batches {
+    fn expect(&self, alleles: &BitMatrix, context: &Context) -> Result<(f64, Vec<Tally>)> {
+        let batches = alleles.columns().div_ceil(LANES);
+        let passes = || Passes::new(context.simd(), &self.sites);
+        let parts = context.map_with(batches.div_ceil(BATCHES_PER_ITEM), passes, |passes, item| {
+            let mut sums = (0.0, try_filled(Tally::default(), self.sites.len())?);
+            for batch in (item * BATCHES_PER_ITEM..batches).take(BATCHES_PER_ITEM) {
                 let present = (alleles.columns() - LANES * batch).min(LANES);
-                let allowed: Vec<_> = (0..alleles.rows())
-                    .map(|site| batch_bits(alleles, site, batch))
-                    .map(|alt| [!alt, alt])
-                    .collect();
-                let pass = Pass::forward(context.simd(), &self.sites, &allowed);
-                log_likelihood += pass.log_likelihoods()[..present].iter().sum::<f64>();
-                pass.count(u16::MAX >> (LANES - present), &mut counts);
+                let passed = passes.forward(|site| {
+                    let alt = batch_bits(alleles, site, batch);
+                    [!alt, alt]
+                });
+                sums.0 += passed.log_likelihoods()[..present].iter().sum::<f64>();
+                passed.count(u16::MAX >> (LANES - present), &mut sums.1);
             }
-            Ok((log_likelihood, counts))
+            Ok(sums)
         })?;
-        let total = parts.into_iter().reduce(|mut total, (log_likelihood, counts)| {
-            total.1.iter_mut().zip(&counts).for_each(|(total, counts)| total.add(counts));
+        let total = parts.into_iter().reduce(|mut total, (log_likelihood, tallies)| {
+            total.1.iter_mut().zip(&tallies).for_each(|(total, tally)| total.add(tally));
             (total.0 + log_likelihood, total.1)
         });
         Ok(total.unwrap_or_default())

@@ -15,7 +15,7 @@ use ndarray::Array2;
 use rand::RngExt;
 
 pub use fit::SmallHmmOptions;
-use passes::Pass;
+use passes::Passes;
 
 use super::{HaplotypeMethod, HaplotypeModel, Observed, draw_haplotypes, lanes};
 use crate::{
@@ -161,9 +161,8 @@ impl<const S: usize> HaplotypeModel for SmallHmm<S> {
         let sites = self
             .at_rows(&observed.sites.iter().map(|&site| window.rows[site]).collect::<Vec<_>>())?;
         lanes::collect_likelihoods(observed, context, |batch| {
-            let allowed: Vec<_> =
-                (0..sites.len()).map(|index| lanes::allowed(observed, index, batch)).collect();
-            Pass::forward(context.simd(), &sites, &allowed).log_likelihoods()
+            let allowed = |index| lanes::allowed(observed, index, batch);
+            Passes::new(context.simd(), &sites).forward(allowed).log_likelihoods()
         })
     }
 
@@ -179,18 +178,14 @@ impl<const S: usize> HaplotypeModel for SmallHmm<S> {
         let first = visited.partition_point(|&site| site < wanted.start);
         let sites =
             self.at_rows(&visited.iter().map(|&site| window.rows[site]).collect::<Vec<_>>())?;
+        let indices: Vec<_> =
+            visited.iter().map(|site| observed.sites.binary_search(site).ok()).collect();
         lanes::collect_posteriors(observed, &wanted, context, |batch| {
-            let at = |site| {
-                observed
-                    .sites
-                    .binary_search(site)
-                    .map_or([u16::MAX; 2], |index| lanes::allowed(observed, index, batch))
+            let allowed = |site: usize| {
+                indices[site].map_or([u16::MAX; 2], |index| lanes::allowed(observed, index, batch))
             };
-            let allowed: Vec<_> = visited.iter().map(at).collect();
-            Pass::forward(context.simd(), &sites, &allowed)
-                .posteriors()
-                .drain(first..first + wanted.len())
-                .collect()
+            let mut posteriors = Passes::new(context.simd(), &sites).forward(allowed).posteriors();
+            posteriors.drain(first..first + wanted.len()).collect()
         })
     }
 
