@@ -149,7 +149,7 @@ impl TagSelector for Likelihood {
             let window = plan.model.panel().contigs()[*contig].window(rows, context)?;
             let Halves { model, templates, scored } =
                 Halves::new(plan.model, *contig, &window, params, context)?;
-            Ok(Cohort::new(model, templates, scored))
+            Cohort::new(model, templates, scored)
         };
         Search::new(plan, &load, Criterion::surprise(), context).greedy()
     }

@@ -40,10 +40,11 @@ pub struct Cohort {
 
 impl Cohort {
     /// These haplotypes, as one population.
-    pub fn new(model: Arc<dyn HaplotypeModel>, window: Window, alleles: BitMatrix) -> Self {
-        let copying = model.as_li_stephens().map(|model| Copying::new(model, &window));
+    pub fn new(model: Arc<dyn HaplotypeModel>, window: Window, alleles: BitMatrix) -> Result<Self> {
+        let copying =
+            model.as_li_stephens().map(|model| Copying::new(model, &window)).transpose()?;
         let populations = std::iter::once(0..alleles.columns()).collect();
-        Self { model, window, alleles, populations, copying }
+        Ok(Self { model, window, alleles, populations, copying })
     }
 
     /// Haplotypes drawn from the model of one of the plan's parts. Each call draws the same ones, and
@@ -68,7 +69,7 @@ impl Cohort {
         let window = load(contig, &sites.rows, &groups.concat(), context)?;
         if groups.len() == 1 {
             let alleles = model.sample(&window, drawing.draws, drawing.mutations, context)?;
-            return Ok(Self::new(model, window, alleles));
+            return Self::new(model, window, alleles);
         }
 
         let share = drawing.draws.div_ceil(2 * groups.len()) * 2;
@@ -90,11 +91,11 @@ impl Cohort {
         }
         let populations = (0..groups.len()).map(|group| group * share..(group + 1) * share);
         let alleles = drawn.transposed()?;
-        Ok(Self { populations: populations.collect(), ..Self::new(model, window, alleles) })
+        Ok(Self { populations: populations.collect(), ..Self::new(model, window, alleles)? })
     }
 
     pub fn bytes(&self) -> usize {
-        8 * self.alleles.rows() * (self.alleles.stride() + self.window.alleles.stride() + 3)
+        8 * self.alleles.rows() * (self.alleles.stride() + 2 * self.window.alleles.stride() + 3)
     }
 
     /// Whether two sites split the panel alike.

@@ -9,10 +9,13 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use super::patterns::Patterns;
+use super::{
+    carriers::{Carriers, MinorAlleles},
+    patterns::Patterns,
+};
 use crate::{
     Context, Result,
-    data::{Window, ones},
+    data::Window,
     haplotype::li_stephens::{
         LiStephens,
         kernel::{self, Group},
@@ -26,10 +29,11 @@ const FLOOR: f32 = 1e-6;
 
 type Lanes = [f32; 16];
 
-/// A copying model's rates along a window.
+/// A copying model's rates and templates along a window.
 pub struct Copying {
     /// The expected switches up to each site.
     pub places: Vec<f64>,
+    minor_alleles: MinorAlleles,
     mismatch: f32,
 }
 
@@ -49,17 +53,17 @@ struct Chain {
     /// The chance of a switch in each gap.
     switches: Vec<f32>,
     runs: Vec<Run>,
-    /// For each site, the states with its minor allele and the share of the templates that they give it.
-    carriers: Vec<(u32, f32)>,
-    /// For each site, where its carriers end and whether ALT is the major allele.
-    ends: Vec<(usize, bool)>,
+    carriers: Carriers,
     mismatch: f32,
 }
 
 impl Copying {
-    pub fn new(model: &LiStephens, window: &Window) -> Self {
-        let places = model.places(window.positions_cm.iter().copied());
-        Self { places, mismatch: model.mismatch() as f32 }
+    pub fn new(model: &LiStephens, window: &Window) -> Result<Self> {
+        Ok(Self {
+            places: model.places(window.positions_cm.iter().copied()),
+            minor_alleles: MinorAlleles::new(&window.alleles)?,
+            mismatch: model.mismatch() as f32,
+        })
     }
 
     /// Fills one row of `out` for each of the `queries`, with the probability of ALT at `sites`.
@@ -73,8 +77,8 @@ impl Copying {
         context: &Context,
     ) -> Result<()> {
         let templates = Patterns::new(&window.alleles, tags, None)?;
-        let chain =
-            dispatch!(context.simd(), _simd => self.chain(window, &templates, tags, sites.clone()));
+        let carriers = self.minor_alleles.carriers(&templates, sites.clone(), context.simd())?;
+        let chain = self.chain(&templates, carriers, tags, sites.clone());
         let (stride, groups) = (sites.len().div_ceil(64), chain.weights.len());
         let kept = chain.runs[chain.runs.len() - 1].gap - chain.runs[0].gap + 1;
         let mut space = vec![Group::ZERO; (kept + 2) * groups];
@@ -85,44 +89,20 @@ impl Copying {
         Ok(())
     }
 
-    #[inline(always)]
     fn chain(
         &self,
-        window: &Window,
         templates: &Patterns,
+        carriers: Carriers,
         tags: &[usize],
         sites: Range<usize>,
     ) -> Chain {
-        let (states, total) = (templates.distinct.len(), window.alleles.columns());
-        let share = 1.0 / total as f32;
+        let (states, share) = (templates.distinct.len(), 1.0 / templates.class_of.len() as f32);
         let mut alleles = vec![[0; 4]; states.div_ceil(4)];
         let mut weights = vec![[0.0; 4]; states.div_ceil(4)];
         for (state, (pattern, &size)) in templates.distinct.iter().zip(&templates.sizes).enumerate()
         {
             alleles[state / 4][state % 4] = pattern[0];
             weights[state / 4][state % 4] = size as f32 * share;
-        }
-
-        let (mut carriers, mut ends) = (Vec::new(), Vec::with_capacity(sites.len()));
-        let (mut counts, mut seen) = (vec![0_u32; states], vec![0_u32; states + 1]);
-        for site in sites.clone() {
-            let row = window.alleles.row(site);
-            let alt: usize = row.iter().map(|word| word.count_ones() as usize).sum();
-            let flip = if 2 * alt > total { u64::MAX } else { 0 };
-            let mut found = 0;
-            ones(row.iter().map(|word| word ^ flip)).for_each(|template| {
-                if let Some(&state) = templates.class_of.get(template) {
-                    seen[found] = state;
-                    found += usize::from(counts[state as usize] == 0);
-                    counts[state as usize] += 1;
-                }
-            });
-            carriers.extend(
-                seen[..found].iter().map(|&state| {
-                    (state, std::mem::take(&mut counts[state as usize]) as f32 * share)
-                }),
-            );
-            ends.push((carriers.len(), flip != 0));
         }
 
         let places: Vec<_> = tags.iter().map(|&tag| self.places[tag]).collect();
@@ -149,7 +129,7 @@ impl Copying {
             }
         }
         let switches = kernel::switches(&places).into_iter().map(|s| s.max(FLOOR)).collect();
-        Chain { alleles, weights, switches, runs, carriers, ends, mismatch: self.mismatch }
+        Chain { alleles, weights, switches, runs, carriers, mismatch: self.mismatch }
     }
 }
 
@@ -204,9 +184,9 @@ impl Chain {
             let scale = one * (1.0 - 2.0 * self.mismatch) / added(totals);
             let states: &[Lanes] = bytemuck::cast_slice(posterior);
             for site in run.sites.clone() {
-                let (end, alt_is_major) = self.ends[site];
+                let (end, alt_is_major) = self.carriers.ends[site];
                 let (fours, rest) =
-                    self.carriers[std::mem::replace(&mut start, end)..end].as_chunks::<4>();
+                    self.carriers.shares[std::mem::replace(&mut start, end)..end].as_chunks::<4>();
                 let mut sums = [f32x16::splat(simd, 0.0); 4];
                 for four in fours {
                     for (sum, &(state, share)) in sums.iter_mut().zip(four) {
