@@ -1,11 +1,11 @@
 //! What a caller is given and what it fills in: plain arrays, with a row a marker.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::{
     Axes, Clusters,
     kernel::{Bias, Mixtures, Point, Points, Shape},
-    lanes::{LANES, Lanes},
+    lanes::{LANES, Lanes, each},
 };
 use crate::{
     Result,
@@ -117,30 +117,32 @@ impl Signals {
     pub(super) fn points(&self, group: &Group, axes: Axes, shape: Shape, simd: Level) -> Points {
         let starts: [_; LANES] = std::array::from_fn(|lane| group.row(lane) * self.samples());
         let mut by_ploidy = [Vec::with_capacity(self.samples()), Vec::new()];
-        for (sample, &sex) in self.sexes.iter().enumerate() {
+        dispatch!(simd, simd => for (sample, &sex) in self.sexes.iter().enumerate() {
             let copies = group.inheritance.copies(sex);
             if copies > 0 {
-                let point = self.point(starts.map(|start| start + sample), sample, axes, simd);
+                let point = self.point(each(|lane| starts[lane] + sample), sample, axes, simd);
                 by_ploidy[usize::from(copies == 1)].push(point);
             }
-        }
+        });
         Points { simd, shape, by_ploidy }
     }
 
     /// The point that has one of `cells` in each lane.
-    #[inline]
-    pub(super) fn point(
+    #[inline(always)]
+    pub(super) fn point<S: Simd>(
         &self,
         cells: [usize; LANES],
         index: usize,
         axes: Axes,
-        simd: Level,
+        simd: S,
     ) -> Point {
         let bits = |test: &dyn Fn(usize) -> bool| {
             (0..LANES).fold(0, |bits, lane| bits | u16::from(test(lane)) << lane)
         };
-        let [a, b] = [&self.a, &self.b].map(|channel| Lanes::from_fn(|lane| channel[cells[lane]]));
-        let present = bits(&|lane| !a.0[lane].is_nan());
+        let a = Lanes::from_fn(|lane| self.a[cells[lane]]);
+        let b = Lanes::from_fn(|lane| self.b[cells[lane]]);
+        // NaN is not equal to itself.
+        let present = a.load(simd).simd_eq(a.load(simd)).to_bitmask() as u16;
         let allowed = match self.known.is_empty() {
             true => [present; 3],
             false => [0, 1, 2]

@@ -2,9 +2,12 @@
 
 use std::array;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd, dispatch};
 
-use super::{kernel::FACTORS, lanes::Lanes};
+use super::{
+    kernel::FACTORS,
+    lanes::{self, LANES, Lanes},
+};
 
 /// Added to both normalised channels before a logarithm, since one is often exactly 0.
 const OFFSET: f32 = 0.08;
@@ -37,9 +40,9 @@ impl Axes {
     /// The x and y of each pair of signals; NaN where they are missing.
     pub fn project(self, a: &[f32], b: &[f32], simd: Level) -> Vec<[f32; 2]> {
         let mut points = Vec::with_capacity(a.len());
-        for (a, b) in a.chunks(super::lanes::LANES).zip(b.chunks(super::lanes::LANES)) {
+        for (a, b) in a.chunks(LANES).zip(b.chunks(LANES)) {
             let padded = [a, b].map(|own| Lanes::from_fn(|lane| own[lane.min(own.len() - 1)]));
-            let [x, y] = self.project_lanes(padded, simd);
+            let [x, y] = dispatch!(simd, simd => self.project_lanes(padded, simd));
             let point =
                 |lane: usize| [x, y].map(|v| if a[lane].is_nan() { f32::NAN } else { v.0[lane] });
             points.extend((0..a.len().min(b.len())).map(point));
@@ -63,16 +66,20 @@ impl Axes {
         signals.map(|signal| signal.max(0.0))
     }
 
-    #[inline]
-    pub(super) fn project_lanes(self, [a, b]: [Lanes; 2], simd: Level) -> [Lanes; 2] {
+    #[inline(always)]
+    pub(super) fn project_lanes<S: Simd>(self, [a, b]: [Lanes; 2], simd: S) -> [Lanes; 2] {
         match self {
             Self::LogRatio => {
                 let (a, b) = (a + OFFSET, b + OFFSET);
-                [(b / a).ln(simd), (a + b).ln(simd)]
+                [
+                    Lanes::store(lanes::ln((b / a).load(simd))),
+                    Lanes::store(lanes::ln((a + b).load(simd))),
+                ]
             }
             Self::Signals => [a, b],
             Self::Contrast => {
-                let grown = ((b - a) / (a + b).max(1e-9) * STRETCH).exp(simd);
+                let power = (b - a) / (a + b).max(1e-9) * STRETCH;
+                let grown = Lanes::store(lanes::exp(power.load(simd)));
                 [(grown - grown.recip()) / (2.0 * libm::sinhf(STRETCH)), a + b]
             }
         }
@@ -159,7 +166,7 @@ impl Clusters {
 
 impl Clusters<Lanes> {
     pub(super) fn gather(of_lane: impl Fn(usize) -> Clusters) -> Self {
-        let lanes: [_; super::lanes::LANES] = array::from_fn(of_lane);
+        let lanes: [_; LANES] = array::from_fn(of_lane);
         Self::from_fn(|index| Lanes::from_fn(|lane| *lanes[lane].value(index)))
     }
 
@@ -188,7 +195,7 @@ impl Clusters<Lanes> {
         for [all, contrast, y] in std::mem::take(&mut self.loadings) {
             for (k, cluster) in self.by_ploidy.iter_mut().flat_map(|own| own.iter_mut().enumerate())
             {
-                let spread = super::lanes::outer([all + contrast * (k as f32 - 1.0), y]);
+                let spread = lanes::outer([all + contrast * (k as f32 - 1.0), y]);
                 cluster.covariance =
                     array::from_fn(|entry| cluster.covariance[entry] + spread[entry]);
             }
@@ -197,6 +204,7 @@ impl Clusters<Lanes> {
     }
 
     /// The same clusters for both ploidies, with weights from the diploid ones' allele frequency.
+    #[inline(always)]
     pub(super) fn for_both_ploidies(diploid: [Cluster<Lanes>; 3], outliers: Lanes) -> Self {
         let mut haploid = diploid;
         haploid[1].weight = Lanes::ZERO;

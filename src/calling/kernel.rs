@@ -20,7 +20,7 @@ use fearless_simd::{Level, dispatch, f32x16, mask32x16, prelude::*};
 
 use super::{
     Cluster, Clusters,
-    lanes::{self, LANES, Lanes, determinant, inverse},
+    lanes::{self, LANES, Lanes, determinant, each, inverse},
 };
 
 /// The degrees of freedom of a Student-t cluster. With 6, its density is a fourth power.
@@ -119,7 +119,7 @@ impl Sums {
         let [x, y] = self.first;
         let cross = [x * dx * 2.0, x * dy + y * dx, y * dy * 2.0];
         let moved = lanes::outer(step);
-        array::from_fn(|entry| self.second[entry] - cross[entry] + moved[entry] * self.mass)
+        each(|entry| self.second[entry] - cross[entry] + moved[entry] * self.mass)
     }
 
     /// The sums of both sets of points, which must be about one mean.
@@ -145,11 +145,13 @@ pub struct Expectation {
 
 impl Expectation {
     /// The number of points of one ploidy that belong to a genotype.
+    #[inline(always)]
     pub fn clustered(&self, ploidy: usize) -> Lanes {
         self.by_ploidy[ploidy].iter().fold(Lanes::ZERO, |total, sums| total + sums.count)
     }
 
     /// The share of outliers, after `pseudo` more of them and one more point.
+    #[inline(always)]
     pub fn outlier_share(&self, pseudo: f32) -> Lanes {
         (self.outliers + pseudo) / (self.clustered(0) + self.clustered(1) + self.outliers + 1.0)
     }

@@ -3,7 +3,7 @@
 //! Nothing but `sum` mixes lanes, and nothing fuses a multiplication with an addition, so a lane's result depends
 //! neither on its neighbours nor on the SIMD level.
 
-use std::{array, ops};
+use std::ops;
 
 use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
 
@@ -14,6 +14,16 @@ pub const LANES: usize = 16;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C, align(64))]
 pub struct Lanes(pub [f32; LANES]);
+
+/// As `array::from_fn`, whose calls may not be inlined and then run at the baseline SIMD level.
+#[inline(always)]
+pub fn each<T: Copy + Default, const N: usize>(mut value: impl FnMut(usize) -> T) -> [T; N] {
+    let mut values = [T::default(); N];
+    for (index, own) in values.iter_mut().enumerate() {
+        *own = value(index);
+    }
+    values
+}
 
 impl From<f32> for Lanes {
     #[inline(always)]
@@ -48,7 +58,7 @@ impl Lanes {
 
     #[inline(always)]
     pub fn from_fn(value: impl FnMut(usize) -> f32) -> Self {
-        Self(array::from_fn(value))
+        Self(each(value))
     }
 
     #[inline(always)]
@@ -104,7 +114,7 @@ impl Lanes {
     #[inline(always)]
     pub fn sum(self) -> f32 {
         let quarters: [f32; 4] =
-            array::from_fn(|i| (self.0[i] + self.0[i + 4]) + (self.0[i + 8] + self.0[i + 12]));
+            each(|i| (self.0[i] + self.0[i + 4]) + (self.0[i + 8] + self.0[i + 12]));
         (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
     }
 

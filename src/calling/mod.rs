@@ -134,7 +134,9 @@ fn quantile(values: &mut [f32], share: f32) -> f32 {
 
 /// The median of the finite values; NaN if there are none.
 fn median(values: impl Iterator<Item = f32>) -> f32 {
-    quantile(&mut values.filter(|value| value.is_finite()).collect::<Vec<_>>(), 0.5)
+    let mut finite = Vec::with_capacity(values.size_hint().1.unwrap_or(0));
+    values.filter(|value| value.is_finite()).for_each(|value| finite.push(value));
+    quantile(&mut finite, 0.5)
 }
 
 /// At most `most` of the items, evenly spaced.

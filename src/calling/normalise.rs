@@ -177,12 +177,15 @@ fn measure(mut points: Vec<([f32; 2], f32)>) -> Measured {
             let above = |point: &[f32; 2], channel: usize| {
                 (point[channel] - backgrounds[channel].0).max(0.0)
             };
-            let homozygous = points.iter().filter(|(point, _)| {
-                above(point, channel) / balance[channel].0
-                    > 2.5 * above(point, 1 - channel) / balance[1 - channel].0
-            });
-            let mut values: Vec<_> =
-                homozygous.map(|(point, level)| above(point, channel) / level).collect();
+            // Without branches: whether a point is homozygous is hard to predict.
+            let (mut values, mut homozygous) = (vec![0.0; points.len()], 0);
+            for (point, level) in &points {
+                let (own, other) = (above(point, channel), above(point, 1 - channel));
+                values[homozygous] = own / level;
+                homozygous +=
+                    usize::from(own / balance[channel].0 > 2.5 * other / balance[1 - channel].0);
+            }
+            values.truncate(homozygous);
             if values.len() < LEAST_POINTS {
                 return own;
             }

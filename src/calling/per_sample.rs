@@ -4,15 +4,13 @@
 //! It needs no other sample, and cannot follow a marker whose clusters are shifted. The Student-t
 //! clusters and their axes are ours. Here a lane is a sample and a point is a marker.
 
-use std::array;
-
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 
 use super::{
     Axes, Cluster, GenotypeCaller, Inheritance, LEAST_POSTERIOR, Posteriors, Signals,
     TrainedCaller,
     kernel::{Mixtures, Points, Shape},
-    lanes::{LANES, Lanes},
+    lanes::{LANES, Lanes, each},
     m3::{MIN_CONFIDENCE, maximise},
     threshold,
 };
@@ -33,10 +31,12 @@ fn points(
     simd: Level,
 ) -> Points {
     let samples = signals.samples();
-    let cells =
-        |row: usize| array::from_fn(|lane| row * samples + (group * LANES + lane).min(samples - 1));
-    let points = rows.map(|row| signals.point(cells(row), row, Axes::LogRatio, simd));
-    Points { simd, shape: Shape::Student, by_ploidy: [points.collect(), Vec::new()] }
+    let mut points = Vec::with_capacity(rows.size_hint().0);
+    dispatch!(simd, simd => for row in rows {
+        let cells = each(|lane| row * samples + (group * LANES + lane).min(samples - 1));
+        points.push(signals.point(cells, row, Axes::LogRatio, simd));
+    });
+    Points { simd, shape: Shape::Student, by_ploidy: [points, Vec::new()] }
 }
 
 impl GenotypeCaller for PerSample {

@@ -46,15 +46,15 @@ pub struct MarkerQuality {
 impl MarkerQuality {
     /// Of each marker of a part.
     pub(super) fn of_markers(called: &Called) -> Vec<Self> {
-        let mut counter = Counter::new(called.cohort, [1, 1]);
+        let (mut counter, mut confidences) = (Counter::new(called.cohort, [1, 1]), Vec::new());
         let of_row = |row: usize| {
             let (signals, cells) = (&called.signals, called.cells(row));
             let calls = Row::new(signals.inheritance[row], &called.genotypes[cells.clone()]);
             let counts = *counter.count_calls(calls);
             counter.count_founders(calls, |_| [0; 2]);
             let present = cells.filter(|&cell| !signals.a[cell].is_nan());
-            let mut confidences: Vec<_> =
-                present.map(|cell| called.posteriors.confidence[cell]).collect();
+            confidences.clear();
+            confidences.extend(present.map(|cell| called.posteriors.confidence[cell]));
             let [[a, _, b], diploid] = counts.genotypes.map(|own| own.map(|count| count as u32));
             let performance = counts.performance;
             let mut own = Self {

@@ -15,19 +15,23 @@ pub fn hardy_weinberg([aa, seen, bb]: [u32; 3]) -> f64 {
     if common == 0 {
         return f64::NAN;
     }
-    // P(hets + 2) / P(hets)
+    // P(hets + 2) / P(hets), as a fraction.
     let ratio = |hets: u64| {
-        (rare - hets) as f64 * (common - hets) as f64 / ((hets + 1) as f64 * (hets + 2) as f64)
+        [(rare - hets) as f64 * (common - hets) as f64, (hets + 1) as f64 * (hets + 2) as f64]
     };
     let expected = (rare as f64 * common as f64 / (rare + common) as f64) as u64;
     let middle = expected + (expected ^ rare) % 2;
-    let up = std::iter::successors(Some((middle, 1.0)), |&(hets, term)| {
-        (hets + 2 <= rare && term > 0.0).then(|| (hets + 2, term * ratio(hets)))
-    });
-    let down = std::iter::successors(Some((middle, 1.0)), |&(hets, term)| {
-        (hets >= 2 && term > 0.0).then(|| (hets - 2, term / ratio(hets - 2)))
-    });
-    let terms: Vec<(u64, f64)> = up.chain(down.skip(1)).collect();
+    let mut terms = Vec::with_capacity(rare.min(4096) as usize / 2 + 1);
+    terms.push((middle, 1.0));
+    for up in [true, false] {
+        let (mut hets, mut term) = (middle, 1.0);
+        while term > 0.0 && if up { hets + 2 <= rare } else { hets >= 2 } {
+            let [over, under] = ratio(if up { hets } else { hets - 2 });
+            term *= if up { over / under } else { under / over };
+            hets = if up { hets + 2 } else { hets - 2 };
+            terms.push((hets, term));
+        }
+    }
     let own = terms.iter().find(|term| term.0 == seen).map_or(0.0, |term| term.1);
     let sum_to = |limit: f64| terms.iter().map(|t| t.1).filter(|&t| t <= limit).sum::<f64>();
     // The margin keeps terms that tie with the one seen but were rounded differently.

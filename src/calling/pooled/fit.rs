@@ -1,12 +1,12 @@
 //! The fit of sixteen markers under the prior.
 
-use std::array;
+use fearless_simd::dispatch;
 
 use super::learn::{Mating, Priors};
 use crate::calling::{
     Cluster, Inheritance,
     kernel::{Expectation, Mixtures, Point, Points, Sums},
-    lanes::{LANES, Lanes, determinant, inverse, trace},
+    lanes::{LANES, Lanes, determinant, each, inverse, trace},
 };
 
 /// A symmetric matrix over x and y of AA, AB and BB.
@@ -49,6 +49,7 @@ const MOST_OUTLIERS: f32 = 0.003;
 
 /// The Cholesky factor of a positive definite matrix, inverted: `L⁻¹`, where `L Lᵀ` is the matrix.
 #[allow(clippy::needless_range_loop, reason = "the indices are those of the formulas")]
+#[inline(always)]
 fn inverse_factor(matrix: &Joint) -> Joint {
     let (mut factor, mut out) = (*matrix, Joint::default());
     for i in 0..6 {
@@ -69,6 +70,7 @@ fn inverse_factor(matrix: &Joint) -> Joint {
 }
 
 /// The inverse of a positive definite matrix, and the square root of that inverse's determinant.
+#[inline(always)]
 pub fn invert(matrix: &Joint) -> (Joint, Lanes) {
     let (factor, mut out) = (inverse_factor(matrix), Joint::default());
     for i in 0..6 {
@@ -80,16 +82,18 @@ pub fn invert(matrix: &Joint) -> (Joint, Lanes) {
     (out, (0..6).fold(1.0.into(), |product, i| product * factor[i][i]))
 }
 
+#[inline(always)]
 fn times(matrix: &Joint, vector: &[Lanes; 6]) -> [Lanes; 6] {
-    array::from_fn(|i| (0..6).fold(Lanes::ZERO, |sum, j| sum + matrix[i][j] * vector[j]))
+    each(|i| (0..6).fold(Lanes::ZERO, |sum, j| sum + matrix[i][j] * vector[j]))
 }
 
+#[inline(always)]
 fn block(matrix: &Joint, k: usize) -> [Lanes; 3] {
     [matrix[2 * k][2 * k], matrix[2 * k][2 * k + 1], matrix[2 * k + 1][2 * k + 1]]
 }
 
 /// The state of EM.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Fit {
     pub mixtures: Mixtures,
     /// The posterior covariance of the means, and the square root of its determinant.
@@ -103,20 +107,21 @@ impl Fit {
     /// The number of points of each genotype.
     pub fn counts(&self) -> [Lanes; 3] {
         let [diploid, haploid] = &self.expectation.by_ploidy;
-        array::from_fn(|k| diploid[k].count + haploid[k].count)
+        each(|k| diploid[k].count + haploid[k].count)
     }
 
     pub fn means(&self) -> [Lanes; 6] {
-        array::from_fn(|i| self.mixtures.by_ploidy[0][i / 2].mean[i % 2])
+        each(|i| self.mixtures.by_ploidy[0][i / 2].mean[i % 2])
     }
 
     /// The density of a new point, which allows for the doubt about the means.
+    #[inline(always)]
     pub fn predictive(&self) -> Mixtures {
         let mut wider = self.mixtures;
         for k in 0..3 {
             let doubt = block(&self.uncertainty.0, k);
             for own in &mut wider.by_ploidy {
-                own[k].covariance = array::from_fn(|entry| own[k].covariance[entry] + doubt[entry]);
+                own[k].covariance = each(|entry| own[k].covariance[entry] + doubt[entry]);
             }
         }
         wider
@@ -140,18 +145,14 @@ impl<'a> Fitter<'a> {
     pub fn new(points: &'a Points, priors: &'a Priors, inheritance: Inheritance) -> Self {
         let level = points.centre()[1];
         let own: [_; LANES] =
-            array::from_fn(|lane| &priors.classes[priors.class_of(level.0[lane])]);
+            std::array::from_fn(|lane| &priors.classes[priors.class_of(level.0[lane])]);
         Self {
             points,
             priors,
             level,
-            mean: array::from_fn(|i| Lanes::from_fn(|lane| own[lane].mean[i])),
-            precision: array::from_fn(|i| {
-                array::from_fn(|j| Lanes::from_fn(|lane| own[lane].precision[i][j]))
-            }),
-            scatter: array::from_fn(|k| {
-                array::from_fn(|entry| Lanes::from_fn(|lane| own[lane].scatter[k][entry]))
-            }),
+            mean: each(|i| Lanes::from_fn(|lane| own[lane].mean[i])),
+            precision: each(|i| each(|j| Lanes::from_fn(|lane| own[lane].precision[i][j]))),
+            scatter: each(|k| each(|entry| Lanes::from_fn(|lane| own[lane].scatter[k][entry]))),
             haploid_shift: if inheritance == Inheritance::X {
                 priors.haploid_shift
             } else {
@@ -178,7 +179,7 @@ impl<'a> Fitter<'a> {
         let best = self.improve(&best.mixtures, None, FINAL_STEPS).predictive();
         let mut posteriors = self.points.posteriors(&best);
         for (own, other) in posteriors.iter_mut().zip(self.points.posteriors(&rival.mixtures)) {
-            *own = array::from_fn(|k| (own[k] + (other[k] - own[k]) * share) * trust);
+            *own = each(|k| (own[k] + (other[k] - own[k]) * share) * trust);
         }
         // Saved clusters are to be trusted no more than these calls.
         let mut kept = best;
@@ -271,19 +272,21 @@ impl<'a> Fitter<'a> {
     /// Runs `steps` of EM from `start`, whose covariances give way to any `usual` ones once they have
     /// shared out the points.
     pub fn improve(&self, start: &Mixtures, usual: Option<[[Lanes; 3]; 3]>, steps: usize) -> Fit {
-        let (mut old, mut expectation) = (*start, self.points.expect(start));
-        if let Some(usual) = usual {
-            (0..3).for_each(|k| old.by_ploidy[0][k].covariance = usual[k]);
-            expectation.slopes = Default::default();
-        }
-        let mut fit = self.maximise(&old, expectation);
-        for _ in 1..steps {
-            fit = self.maximise(&fit.mixtures, self.points.expect(&fit.predictive()));
+        let mut fit = Fit { mixtures: *start, ..Fit::default() };
+        for step in 0..steps {
+            fit.expectation = self.points.expect(&fit.predictive());
+            if let Some(usual) = usual.filter(|_| step == 0) {
+                (0..3).for_each(|k| fit.mixtures.by_ploidy[0][k].covariance = usual[k]);
+                fit.expectation.slopes = Default::default();
+            }
+            dispatch!(self.points.simd, _simd => self.maximise(&mut fit));
         }
         fit
     }
 
-    fn maximise(&self, old: &Mixtures, expectation: Expectation) -> Fit {
+    #[inline(always)]
+    fn maximise(&self, fit: &mut Fit) {
+        let Fit { mixtures: old, uncertainty, expectation, loading_cost } = fit;
         let [diploid, haploid] = &old.by_ploidy;
         let sums = &expectation.by_ploidy;
         let has_haploids = !self.points.by_ploidy[1].is_empty();
@@ -293,7 +296,7 @@ impl<'a> Fitter<'a> {
             mean + self.haploid_shift[k][axis] - haploid[k].mean[axis]
         };
 
-        let gaps = array::from_fn(|i| self.mean[i] - diploid[i / 2].mean[i % 2]);
+        let gaps = each(|i| self.mean[i] - diploid[i / 2].mean[i % 2]);
         let (mut precision, mut pull) = (self.precision, times(&self.precision, &gaps));
         for k in 0..3 {
             let (Sums { mut mass, mut first, .. }, [xx, xy, yy]) =
@@ -313,45 +316,46 @@ impl<'a> Fitter<'a> {
             pull[2 * k] += xx * first[0] + xy * first[1];
             pull[2 * k + 1] += xy * first[0] + yy * first[1];
         }
-        let uncertainty = invert(&precision);
+        *uncertainty = invert(&precision);
         let steps = times(&uncertainty.0, &pull);
 
-        let weights = self.weights(&expectation);
+        let weights = self.weights(expectation);
         let mut scatters = [[Lanes::ZERO; 3]; 3];
         let mut means = [[[Lanes::ZERO; 2]; 3]; 2];
         for k in 0..3 {
             let step = [steps[2 * k], steps[2 * k + 1]];
-            means[0][k] = array::from_fn(|axis| diploid[k].mean[axis] + step[axis]);
-            means[1][k] = array::from_fn(|axis| means[0][k][axis] + self.haploid_shift[k][axis]);
+            means[0][k] = each(|axis| diploid[k].mean[axis] + step[axis]);
+            means[1][k] = each(|axis| means[0][k][axis] + self.haploid_shift[k][axis]);
             let (own, doubt) = (sums[0][k].scatter(step), block(&uncertainty.0, k));
-            scatters[k] = array::from_fn(|entry| own[entry] + doubt[entry] * sums[0][k].mass);
+            scatters[k] = each(|entry| own[entry] + doubt[entry] * sums[0][k].mass);
             if has_haploids {
-                let step = array::from_fn(|axis| {
+                let step = each(|axis| {
                     (sums[1][k].first[axis] + haploid_gap(k, axis, means[0][k][axis]) * slack)
                         / (sums[1][k].mass + slack)
                 });
-                means[1][k] = array::from_fn(|axis| haploid[k].mean[axis] + step[axis]);
+                means[1][k] = each(|axis| haploid[k].mean[axis] + step[axis]);
                 let own = sums[1][k].scatter(step);
-                scatters[k] = array::from_fn(|entry| scatters[k][entry] + own[entry]);
+                scatters[k] = each(|entry| scatters[k][entry] + own[entry]);
             }
         }
-        let counts: [_; 3] = array::from_fn(|k| sums[0][k].count + sums[1][k].count);
+        let counts: [_; 3] = each(|k| sums[0][k].count + sums[1][k].count);
         let (noise, strength) = (self.noise(&scatters, counts), SHAPE_POINTS);
         let cluster = |k: usize| {
             let share = (counts[k] + strength).recip();
-            let covariance = array::from_fn(|entry| {
+            let covariance = each(|entry| {
                 (scatters[k][entry] + self.scatter[k][entry] * noise * strength) * share
             });
             Cluster { mean: means[0][k], covariance, weight: weights[k] }
         };
         let outliers = expectation.outlier_share(0.005).min(MOST_OUTLIERS);
-        let mut mixtures = Mixtures::for_both_ploidies(array::from_fn(cluster), outliers);
+        let mut mixtures = Mixtures::for_both_ploidies(each(cluster), outliers);
         (0..3).for_each(|k| mixtures.by_ploidy[1][k].mean = means[1][k]);
-        let loading_cost = self.update_loadings(old, &expectation, &mut mixtures);
-        Fit { mixtures, uncertainty, expectation, loading_cost }
+        *loading_cost = self.update_loadings(old, expectation, &mut mixtures);
+        *old = mixtures;
     }
 
     /// One step of ridge regression, which takes the scores to be uncorrelated within each cluster.
+    #[inline(always)]
     fn update_loadings(
         &self,
         old: &Mixtures,
@@ -360,21 +364,20 @@ impl<'a> Fitter<'a> {
     ) -> [Lanes; 2] {
         let [diploid, haploid] = &expectation.by_ploidy;
         let information = |entry: usize| -> [Lanes; 3] {
-            array::from_fn(|k| {
-                (diploid[k].mass + haploid[k].mass) / old.by_ploidy[0][k].covariance[entry]
-            })
+            each(|k| (diploid[k].mass + haploid[k].mass) / old.by_ploidy[0][k].covariance[entry])
         };
         let ([aa, ab, bb], [y_aa, y_ab, y_bb]) = (information(0), information(2));
         let usual = |entry: usize| (self.scatter[0][entry] + self.scatter[2][entry]) * 0.5;
         // The prior variance of a loading is its factor's share of these.
-        let unit = [usual(0) * 0.7, usual(0) * 2.0, usual(2) * 2.5].map(Lanes::recip);
+        let unit = [(usual(0) * 0.7).recip(), (usual(0) * 2.0).recip(), (usual(2) * 2.5).recip()];
         let (mut narrowing, mut distance) = (Lanes::from(1.0), Lanes::ZERO);
         for (factor, &share) in
             self.priors.factor_shares.iter().enumerate().filter(|own| *own.1 > 1e-4)
         {
-            let (ridge, own) = (unit.map(|unit| unit * (1.0 / share)), old.loadings[factor]);
+            let (ridge, own): ([_; 3], _) =
+                (each(|kind| unit[kind] * (1.0 / share)), old.loadings[factor]);
             let [all, contrast, y] =
-                array::from_fn(|kind| expectation.slopes[factor][kind] - ridge[kind] * own[kind]);
+                each(|kind| expectation.slopes[factor][kind] - ridge[kind] * own[kind]);
             let of_x = [aa + ab + bb + ridge[0], bb - aa, aa + bb + ridge[1]];
             let ([xx, xy, yy], of_y) = (inverse(of_x), y_aa + y_ab + y_bb + ridge[2]);
             let moved = [
@@ -391,6 +394,7 @@ impl<'a> Fitter<'a> {
     }
 
     /// How much wider than usual the marker's clusters are. It tells a small cluster its width.
+    #[inline(always)]
     fn noise(&self, scatters: &[[Lanes; 3]; 3], counts: [Lanes; 3]) -> Lanes {
         let (mut sum, mut total) = (Lanes::from(NOISE_POINTS), Lanes::from(NOISE_POINTS));
         for k in 0..3 {
@@ -408,21 +412,23 @@ impl<'a> Fitter<'a> {
     }
 
     /// Hardy-Weinberg proportions at the marker's allele frequency and the batch's inbreeding.
+    #[inline(always)]
     fn proportions(&self, expectation: &Expectation, pseudo: f32) -> [Lanes; 3] {
         let [[aa, ab, bb], [a, _, b]] =
-            expectation.by_ploidy.each_ref().map(|own| own.each_ref().map(|sums| sums.count));
+            each(|ploidy| each(|k| expectation.by_ploidy[ploidy][k].count));
         let (a, b) = (aa * 2.0 + ab + a + pseudo, bb * 2.0 + ab + b + pseudo);
         let (p, q) = (a / (a + b), b / (a + b));
         let lost = p * q * self.priors.mating.inbreeding;
         [p * p + lost, (p * q - lost) * 2.0, q * q + lost]
     }
 
+    #[inline(always)]
     fn weights(&self, expectation: &Expectation) -> [Lanes; 3] {
         let (expected, pull) =
             (self.proportions(expectation, 0.5), expectation.clustered(1) + self.pull());
         let floor = 0.1;
         let total = expectation.clustered(0) + pull + 3.0 * floor;
-        array::from_fn(|k| (expectation.by_ploidy[0][k].count + expected[k] * pull + floor) / total)
+        each(|k| (expectation.by_ploidy[0][k].count + expected[k] * pull + floor) / total)
     }
 
     /// How far the diploid counts are from Hardy-Weinberg proportions, as a log-likelihood ratio.
@@ -455,7 +461,7 @@ impl<'a> Fitter<'a> {
     /// What the marker loses of its log marginal likelihood by being unlike others.
     fn strangeness(&self, fit: &Fit) -> Lanes {
         let (simd, means) = (self.points.simd, fit.means());
-        let gaps: [_; 6] = array::from_fn(|i| means[i] - self.mean[i]);
+        let gaps: [_; 6] = each(|i| means[i] - self.mean[i]);
         let distance = gaps
             .iter()
             .zip(times(&self.precision, &gaps))
@@ -505,7 +511,7 @@ fn best_of(all: &[Candidate], eligible: impl Fn(&Candidate) -> Lanes) -> Candida
         let better = own.score.above(best.score) * eligible(own);
         if better != Lanes::ZERO {
             best.mixtures.adopt(better, &own.mixtures);
-            best.counts = array::from_fn(|k| better.choose(own.counts[k], best.counts[k]));
+            best.counts = each(|k| better.choose(own.counts[k], best.counts[k]));
             best.strangeness = better.choose(own.strangeness, best.strangeness);
             best.score = better.choose(own.score, best.score);
         }

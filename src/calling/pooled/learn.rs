@@ -2,7 +2,7 @@
 
 use std::array;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 
 use super::{
     FAILED_VARIANCE, factors,
@@ -13,8 +13,8 @@ use crate::{
     calling::{
         Axes, Inheritance, Signals,
         block::Group,
-        kernel::{Bias, FACTORS, FREEDOM, Mixtures, Points, Shape},
-        lanes::{Lanes, inverse, outer, trace},
+        kernel::{Bias, FACTORS, FREEDOM, Mixtures, Point, Points, Shape},
+        lanes::{Lanes, each, inverse, outer, trace},
         median,
     },
 };
@@ -250,7 +250,10 @@ impl Learned {
                     Some(saved) if applying => (saved, Vec::new()),
                     earlier => learned.refit(group, &points, earlier),
                 };
-                Ok((residuals(group, &points, &mixtures, training.samples()), mixtures, witnesses))
+                let samples = training.samples();
+                let own =
+                    dispatch!(points.simd, _simd => residuals(group, &points, &mixtures, samples));
+                Ok((own, mixtures, witnesses))
             })?;
             let (mut sums, mut witnesses) =
                 (vec![Residuals::default(); training.samples()], Vec::new());
@@ -395,6 +398,7 @@ impl Residuals {
 
 /// The residuals of each sample at one group of markers: summed, and in y for each marker, in
 /// standard deviations. Haploid points have a shift of their own, and do not count.
+#[inline(always)]
 fn residuals(
     group: &Group,
     points: &Points,
@@ -412,12 +416,12 @@ fn residuals(
     let mut out = vec![Residuals::default(); samples];
     for (point, posteriors) in points.by_ploidy[0].iter().zip(points.posteriors(mixtures)) {
         let own = &mut out[point.index as usize];
-        let present = crate::calling::kernel::Point::ones(point.present) * used;
+        let present = Point::ones(point.present) * used;
         // With the right precision, d² / (ν + d²) has the mean 2 / (ν + 2). An outlier counts as 1.
         let mut far = present;
         for k in 0..3 {
             let shifts = mixtures.shifts(&point.bias, k);
-            let gap = array::from_fn(|axis| point.at[axis] - clusters[k].mean[axis] - shifts[axis]);
+            let gap = each(|axis| point.at[axis] - clusters[k].mean[axis] - shifts[axis]);
             let near = posteriors[k] * used
                 / (trace(precisions[k], outer(gap)) * (point.bias.precision / FREEDOM) + 1.0);
             far = far - near;

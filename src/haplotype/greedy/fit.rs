@@ -4,7 +4,7 @@
 //! makes the cost O(sites × reach²) in place of O(sites³). A site with the same carriers as a nearby
 //! one gets that as its only parent, and comes last.
 
-use std::collections::BinaryHeap;
+use std::{collections::BinaryHeap, ops::Range};
 
 use fearless_simd::dispatch;
 
@@ -37,7 +37,27 @@ struct Counter<'a> {
     logs: [Vec<f64>; 2],
 }
 
+/// The sites that are in, and may be a second parent beside the newest one.
+struct Partners {
+    /// Each site, with the ALT alleles that it shares with the newest.
+    sites: Vec<(usize, usize)>,
+    /// The first word of alleles of each, then the second, and so on.
+    words: Vec<u64>,
+}
+
 impl Counter<'_> {
+    #[inline(always)]
+    fn partners(&self, newest: usize, sites: &[usize]) -> Partners {
+        let mut words = vec![0; sites.len() * self.alleles.stride()];
+        let mut shared = Vec::with_capacity(sites.len());
+        for (index, &site) in sites.iter().enumerate() {
+            shared.push((site, self.shared(newest, site)));
+            let places = words[index..].iter_mut().step_by(sites.len());
+            places.zip(self.alleles.row(site)).for_each(|(place, &word)| *place = word);
+        }
+        Partners { sites: shared, words }
+    }
+
     /// `shared` has the ALT alleles in common of the site and each parent, and of the two parents;
     /// `all` those of the three.
     #[inline(always)]
@@ -66,42 +86,24 @@ impl Counter<'_> {
         shared_ones(self.alleles.row(a), self.alleles.row(b))
     }
 
-    /// Each word in which a site has ALT: its place, itself, and its overlap with `parent`.
-    /// Most sites are rare, and have few such words.
+    /// The cells of a site that has `shared` ALT alleles in common with its one parent.
     #[inline(always)]
-    fn carriers(&self, site: usize, parent: usize) -> Vec<(usize, [u64; 2])> {
-        let words = self.alleles.row(site).iter().zip(self.alleles.row(parent)).enumerate();
-        let words = words.map(|(place, (own, parent))| (place, [*own, own & parent]));
-        words.filter(|word| word.1[0] != 0).collect()
-    }
-
-    /// The ALT alleles that `other` has in common with the site of these carriers, and with its parent too.
-    #[inline(always)]
-    fn overlaps(&self, carriers: &[(usize, [u64; 2])], other: usize) -> [usize; 2] {
-        let (row, mut counts) = (self.alleles.row(other), [0; 2]);
-        for &(place, words) in carriers {
-            counts[0] += (words[0] & row[place]).count_ones() as usize;
-            counts[1] += (words[1] & row[place]).count_ones() as usize;
-        }
-        counts
+    fn single(&self, site: usize, parent: usize, shared: usize) -> Cells {
+        let without = (self.alleles.columns() - self.counts[parent], self.counts[site] - shared);
+        [without, (self.counts[parent], shared), (0, 0), (0, 0)]
     }
 
     /// The cells of a site with these parents. A parent that is absent counts as REF.
     fn cells_of(&self, site: usize, parents: [Option<usize>; 2]) -> Cells {
         match parents {
             [Some(a), Some(b)] => {
-                let [with_b, all] = self.overlaps(&self.carriers(site, a), b);
-                self.cells(site, [a, b], [self.shared(site, a), with_b, self.shared(a, b)], all)
+                let [own, first, second] = [site, a, b].map(|row| self.alleles.row(row));
+                let words = own.iter().zip(first).zip(second);
+                let all = words.map(|((x, y), z)| (x & y & z).count_ones() as usize).sum();
+                let shared = [self.shared(site, a), self.shared(site, b), self.shared(a, b)];
+                self.cells(site, [a, b], shared, all)
             }
-            [Some(a), None] => {
-                let (total, both) = (self.alleles.columns(), self.shared(site, a));
-                [
-                    (total - self.counts[a], self.counts[site] - both),
-                    (self.counts[a], both),
-                    (0, 0),
-                    (0, 0),
-                ]
-            }
+            [Some(a), None] => self.single(site, a, self.shared(site, a)),
             _ => [(self.alleles.columns(), self.counts[site]), (0, 0), (0, 0), (0, 0)],
         }
     }
@@ -117,21 +119,35 @@ impl Counter<'_> {
         total
     }
 
-    /// The best parents for `site` that include `newest`. `others` has the sites already in, each
-    /// with the ALT alleles that it shares with `newest`.
+    /// The best parents for `site` that include `newest`, and perhaps one of the partners `near` it.
     #[inline(always)]
     fn best_with(
         &self,
-        site: usize,
-        newest: usize,
-        others: &[(usize, usize)],
+        [site, newest]: [usize; 2],
+        partners: &Partners,
+        near: Range<usize>,
     ) -> (f64, [Option<usize>; 2]) {
-        let mut best = (self.bits(self.cells_of(site, [Some(newest), None])), [Some(newest), None]);
-        let (with_newest, carriers) = (self.shared(site, newest), self.carriers(site, newest));
-        for &(other, parents) in others {
-            let [with_other, all] = self.overlaps(&carriers, other);
-            let shared = [with_newest, with_other, parents];
-            let bits = self.bits(self.cells(site, [newest, other], shared, all));
+        let with_newest = self.shared(site, newest);
+        let mut best = (self.bits(self.single(site, newest, with_newest)), [Some(newest), None]);
+        if near.is_empty() {
+            return best;
+        }
+        // The ALT alleles of each partner that the site has, and above those the ones that all three have.
+        let mut overlaps = vec![0_u64; near.len()];
+        let words = self.alleles.row(site).iter().zip(self.alleles.row(newest));
+        for ((&own, &parent), others) in words.zip(partners.words.chunks(partners.sites.len())) {
+            // Most sites are rare.
+            if own != 0 {
+                for (sum, other) in overlaps.iter_mut().zip(&others[near.clone()]) {
+                    let [two, three] = [own & other, own & parent & other];
+                    *sum += u64::from(two.count_ones()) | u64::from(three.count_ones()) << 32;
+                }
+            }
+        }
+        for (&(other, parents), overlap) in partners.sites[near].iter().zip(overlaps) {
+            let shared = [with_newest, overlap as u32 as usize, parents];
+            let bits =
+                self.bits(self.cells(site, [newest, other], shared, (overlap >> 32) as usize));
             if bits < best.0 {
                 best = (bits, [Some(newest), Some(other)]);
             }
@@ -185,20 +201,18 @@ pub(super) fn fit(
         };
         let partners = near(newest, 2 * options.reach)
             .filter(|&other| two_parents && added[other] && other != newest);
-        let partners: Vec<_> = partners
-            .map(|other| (distinct[other], counter.shared(distinct[newest], distinct[other])))
-            .collect();
+        let sites: Vec<_> = partners.map(|other| distinct[other]).collect();
+        let partners =
+            dispatch!(context.simd(), _simd => counter.partners(distinct[newest], &sites));
         let waiting: Vec<_> = near(newest, options.reach).filter(|&index| !added[index]).collect();
         let improve = |&index: &usize| {
-            let range = near(index, options.reach);
-            let first_from = |bound: usize| {
-                partners.partition_point(|partner| {
-                    distinct.get(bound).is_none_or(|&site| partner.0 < site)
-                })
-            };
-            dispatch!(context.simd(), _simd => counter.best_with(distinct[index], distinct[newest], &partners[first_from(range.start)..first_from(range.end)]))
+            let reach = near(index, options.reach);
+            let first = sites.partition_point(|&site| site < distinct[reach.start]);
+            let end = sites.partition_point(|&site| site <= distinct[reach.end - 1]);
+            let pair = [distinct[index], distinct[newest]];
+            dispatch!(context.simd(), _simd => counter.best_with(pair, &partners, first..end))
         };
-        let found = context.map_each(waiting.chunks(1 + 8192 / (partners.len() + 1)), |part| {
+        let found = context.map_each(waiting.chunks(1 + 8192 / (sites.len() + 1)), |part| {
             Ok(part.iter().map(improve).collect::<Vec<_>>())
         })?;
         for (&index, found) in waiting.iter().zip(found.into_iter().flatten()) {

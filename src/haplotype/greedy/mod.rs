@@ -110,7 +110,10 @@ impl Greedy {
             Ok(rows.iter().map(|&row| self.places[row]).collect())
         };
         let observed = Vec::from_iter(observed.iter().map(|&site| window.rows[site]));
-        Ok(Network::of_ancestors(&self.nodes, [&places(&observed)?, &places(&window.rows[wanted])?]))
+        Ok(Network::of_ancestors(
+            &self.nodes,
+            [&places(&observed)?, &places(&window.rows[wanted])?],
+        ))
     }
 }
 

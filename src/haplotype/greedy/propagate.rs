@@ -57,7 +57,10 @@ fn ancestors(all: &[Node], places: &[usize], known: &[usize]) -> Vec<usize> {
 
 impl Network {
     /// The ancestors of the nodes at the `observed` and the `wanted` places, and the new places of those.
-    pub fn of_ancestors(all: &[Node], [observed, wanted]: [&[usize]; 2]) -> (Self, [Vec<usize>; 2]) {
+    pub fn of_ancestors(
+        all: &[Node],
+        [observed, wanted]: [&[usize]; 2],
+    ) -> (Self, [Vec<usize>; 2]) {
         let informed = ancestors(all, observed, &[]);
         let others = ancestors(all, wanted, &informed);
         let renumber = |place: usize| {

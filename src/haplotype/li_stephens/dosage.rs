@@ -24,7 +24,8 @@ pub struct Copied {
 impl Copied {
     #[inline]
     pub fn new(class: u32, parts: [f32; 3]) -> Self {
-        Self { class, parts: parts.map(|part| (part * 65535.0 + 0.5) as u16) }
+        // Adding 2²³ rounds, and leaves the whole number in the low bits; a cast is several times slower.
+        Self { class, parts: parts.map(|part| (part * 65535.0 + 8_388_608.0).to_bits() as u16) }
     }
 }
 

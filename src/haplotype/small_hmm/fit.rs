@@ -125,19 +125,20 @@ impl<const S: usize> SmallHmm<S> {
     fn expect(&self, alleles: &BitMatrix, context: &Context) -> Result<(f64, Vec<Tally>)> {
         let batches = alleles.columns().div_ceil(LANES);
         let passes = || Passes::new(context.simd(), &self.sites);
-        let parts = context.map_with(batches.div_ceil(BATCHES_PER_ITEM), passes, |passes, item| {
-            let mut sums = (0.0, try_filled(Tally::default(), self.sites.len())?);
-            for batch in (item * BATCHES_PER_ITEM..batches).take(BATCHES_PER_ITEM) {
-                let present = (alleles.columns() - LANES * batch).min(LANES);
-                let passed = passes.forward(|site| {
-                    let alt = batch_bits(alleles, site, batch);
-                    [!alt, alt]
-                });
-                sums.0 += passed.log_likelihoods()[..present].iter().sum::<f64>();
-                passed.count(u16::MAX >> (LANES - present), &mut sums.1);
-            }
-            Ok(sums)
-        })?;
+        let parts =
+            context.map_with(batches.div_ceil(BATCHES_PER_ITEM), passes, |passes, item| {
+                let mut sums = (0.0, try_filled(Tally::default(), self.sites.len())?);
+                for batch in (item * BATCHES_PER_ITEM..batches).take(BATCHES_PER_ITEM) {
+                    let present = (alleles.columns() - LANES * batch).min(LANES);
+                    let passed = passes.forward(|site| {
+                        let alt = batch_bits(alleles, site, batch);
+                        [!alt, alt]
+                    });
+                    sums.0 += passed.log_likelihoods()[..present].iter().sum::<f64>();
+                    passed.count(u16::MAX >> (LANES - present), &mut sums.1);
+                }
+                Ok(sums)
+            })?;
         let total = parts.into_iter().reduce(|mut total, (log_likelihood, tallies)| {
             total.1.iter_mut().zip(&tallies).for_each(|(total, tally)| total.add(tally));
             (total.0 + log_likelihood, total.1)

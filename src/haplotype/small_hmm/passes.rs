@@ -93,7 +93,8 @@ impl<'a, const S: usize> Passes<'a, S> {
         // Scaling comes a site late, so that the division runs beside the transition.
         let (mut joint, mut rescale) = ([one / S as f32; S], one);
         let outputs = self.forward[1..].iter_mut().zip(&mut self.scales);
-        for ((site, &allowed), (saved, scale)) in self.sites.iter().zip(&self.allowed).zip(outputs) {
+        for ((site, &allowed), (saved, scale)) in self.sites.iter().zip(&self.allowed).zip(outputs)
+        {
             let before = joint;
             for (to, joint) in joint.iter_mut().enumerate() {
                 let mut arriving = before;
