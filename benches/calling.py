@@ -54,7 +54,7 @@ def main() -> None:
     folders = [folder.resolve() for folder in parser.parse_args().folders]
     print(output("cargo", "bench", "--quiet", "--bench", "calling", "--", *folders), end="")
     for folder in folders:
-        speed = output("Rscript", "benches/calling_mclust.R", folder / "intensities.tsv.gz")
+        speed = output("Rscript", "benches/calling_mclust.R", folder / "intensities.tsv.gz", "300")
         print(f"{folder.name}\tmclust\t{float(speed):.3f}")
     print("\nset\tconfidence_from\tgenotypes\texpected_wrong_percent\twrong_percent")
     for folder in folders:

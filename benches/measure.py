@@ -10,15 +10,20 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Cost:
-    """The wall time in seconds and the peak memory in MiB of a command."""
+    """The wall and CPU time in seconds and the peak memory in MiB of a command, and its output."""
 
     seconds: float
+    cpu_seconds: float
     mebibytes: float
+    printed: bytes
 
 
 def shell(command: str, folder: Path) -> bytes:
     """Return what a command prints."""
-    return subprocess.run(command, shell=True, cwd=folder, capture_output=True, check=True).stdout
+    done = subprocess.run(command, shell=True, cwd=folder, capture_output=True, check=False)
+    if done.returncode != 0:
+        raise RuntimeError(f"{command}\n{done.stderr.decode()}")
+    return done.stdout
 
 
 def cost_of(command: str, folder: Path, repeats: int) -> Cost:
@@ -26,7 +31,8 @@ def cost_of(command: str, folder: Path, repeats: int) -> Cost:
     costs = []
     for _ in range(repeats):
         start = time.perf_counter()
-        shell(f"/usr/bin/time -o memory -f %M {command}", folder)
+        printed = shell(f"/usr/bin/time -o cost -f '%U %S %M' {command}", folder)
         seconds = time.perf_counter() - start
-        costs.append(Cost(seconds, float((folder / "memory").read_text()) / 1024))
+        user, system, kibibytes = map(float, (folder / "cost").read_text().split())
+        costs.append(Cost(seconds, user + system, kibibytes / 1024, printed))
     return min(costs, key=lambda cost: cost.seconds)

@@ -9,23 +9,19 @@ from __future__ import annotations
 import argparse
 import gzip
 import random
-import subprocess
 import tempfile
 from pathlib import Path
+
+from measure import cost_of
 
 LARGE_CODONS = 11_000_000
 
 
 def measure(label: str, command: str, folder: Path, repeats: int) -> None:
-    """Print the least wall time, CPU time and peak memory of some runs of a command."""
-    runs = []
-    for _ in range(repeats):
-        timed = f"LC_ALL=C /usr/bin/time -o cost -f '%e %U %S %M' {command}"
-        subprocess.run(timed, shell=True, cwd=folder, check=True, capture_output=True)
-        wall, user, system, kibibytes = map(float, (folder / "cost").read_text().split())
-        runs.append((wall, user + system, kibibytes * 1024 / 1e6))
-    wall, cpu, megabytes = map(min, zip(*runs))
-    print(f"| {label} | {wall:.2f} | {cpu:.2f} | {megabytes:.0f} |", flush=True)
+    """Print the wall time, CPU time and peak memory of a command's fastest run."""
+    cost = cost_of(f"env LC_ALL=C {command}", folder, repeats)
+    cells = f"{cost.seconds:.2f} | {cost.cpu_seconds:.2f} | {cost.mebibytes:.0f}"
+    print(f"| {label} | {cells} |", flush=True)
 
 
 def write_large(cds: Path, path: Path) -> None:
@@ -50,7 +46,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     score = f"'{arguments.hapweave.resolve()}' score --cds"
-    print("| job | wall (s) | CPU (s) | memory (MB) |\n|---|---|---|---|")
+    print("| job | wall (s) | CPU (s) | memory (MiB) |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "cds.gz").symlink_to(arguments.cds.resolve())
