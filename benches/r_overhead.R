@@ -19,31 +19,41 @@ cost <- function(code) {
   c(cpu_seconds(code), 8e-6 * (gc()["Vcells", "max used"] - before))
 }
 
-large <- function() {
-  shape <- c(2^15 + 1, 2^16)
-  report <- function(job, check) {
-    used <- cost(stopifnot(check))
-    print_row(job, sprintf("%.0f s", used[1]), sprintf("%.0f MB", used[2]))
-  }
-  # Only the last cells differ, so each check fails if an index wraps.
+report <- function(job, check) {
+  used <- cost(stopifnot(check))
+  print_row(job, sprintf("%.0f", used))
+}
+
+# Only the last cells differ from the rest, so a count is wrong if an index wraps.
+large_genotypes <- function(shape) {
   values <- raw(prod(shape))
   dim(values) <- shape
-  values[shape[1] - 0:1, shape[2] - 0:999] <- as.raw(1)
-  sites <- data.frame(chrom = "1", pos = seq_len(shape[1]))
   last <- shape[1] - 1:0
-  report("fit", !is.null(model <- hpw_fit(values, sites = sites, model = "markov")))
-  report("tag", hpw_tag(model, 1, "even")$maf == 1000 / shape[2])
+  values[last, shape[2] - 0:999] <- as.raw(1)
+  sites <- data.frame(chrom = "1", pos = seq_len(shape[1]))
+  all <- hpw_genotypes(values, sites, phased = TRUE)
+  report("fit", !is.null(model <- hpw_fit(all, model = "markov")))
+  stopifnot(hpw_tag(model, 1, "even")$maf == 1000 / shape[2])
+  report("tag", hpw_tag(all, 1, "even")$maf == 1000 / shape[2])
+  report("compare", hpw_compare(all, "markov", folds = 2)$bits > 0)
   few <- hpw_fit(values[last, shape[2] - 0:1999], sites = sites[last, ], model = "markov")
-  report("predict", all(predict(few, values, sites = sites, phased = TRUE, region = "1:32769-32769")
-                        [, shape[2] / 2 - 0:499] == 2))
-  report("likelihood", diff(range(hpw_likelihood(few, values, sites)$log_likelihood)) < 0.1)
-  report("concordance", hpw_concordance(values)$summary$call_rate == 1)
-  values <- NULL
-  gc()
+  report("predict", predict(few, all, region = "1:32769-32769")[, shape[2] / 2 - 0:499] == 2)
+  report("likelihood", diff(range(hpw_likelihood(few, all)$log_likelihood)) < 0.1)
+  report("evaluate", hpw_evaluate(few, sites[last[1], ], all)$summary$misclassification == 0)
+  report("concordance", hpw_concordance(values)$summary$attempted == prod(shape))
+  report("power", max(hpw_power(calls = values)$markers) > 0)
+}
+
+large_intensities <- function(shape) {
   signals <- array(1000L, shape)
   signals[shape[1], shape[2]] <- NA
-  report("call", hpw_call(list(signals, signals), caller = "per-sample", baf_lrr = FALSE,
+  both <- list(signals, signals)
+  report("call", hpw_call(both, caller = "per-sample", baf_lrr = FALSE,
                           output = tempfile(fileext = ".bed"))$summary$missing == 1)
+  report("multifilter", {
+    sets <- hpw_multifilter(both, caller = "per-sample", min_confidence = 0.5)$sets
+    max(sets$called) == prod(shape) - 1
+  })
 }
 
 compile <- function() {
@@ -93,8 +103,8 @@ on_haplotypes <- function() {
   measure("compare two models", "compare",
           function() hpw_compare(model, c("markov", "greedy1"), folds = 2, seed = 0),
           subject = model, json = '{"models": "markov,greedy1", "folds": 2}')
-  measure("500 tags by `ldselect`", "tag", function() hpw_tag(model, 500, "ldselect", seed = 0),
-          subject = model, json = '{"count": 500, "method": "ldselect"}')
+  measure("100 tags", "tag", function() hpw_tag(model, 100, seed = 0),
+          subject = model, json = '{"count": 100}')
   tags <- hpw_tag(model, 500, "even")[c("chrom", "pos", "id", "ref", "alt")]
   typed <- hpw_genotypes(as.matrix(truth[tags, ]), tags)
   measure("predict 500 samples", "predict", function() hpw_predict(model, typed, seed = 0),
@@ -109,10 +119,16 @@ on_haplotypes <- function() {
 }
 
 on_arrays <- function() {
+  measure("simulate intensities", "simulate_intensities",
+          function() hpw_simulate_intensities(50000, 200, seed = 0),
+          function(own) own[c("a", "b")], json = '{"markers": 50000, "samples": 200}')
   arrays <- plain(hpw_simulate_intensities(50000, 200))
   items <- list(intensities = list(t(arrays$a), t(arrays$b)), markers = arrays$markers)
   measure("call, 50,000 markers × 200 samples", "call", function() hpw_call(arrays, seed = 0),
           as.matrix, items = items)
+  clusters <- hpw_call(arrays, save_clusters = TRUE)$clusters
+  measure("call by saved clusters", "call", function() predict(clusters, arrays, seed = 0),
+          as.matrix, items = c(items, list(clusters = clusters)))
   measure("multifilter", "multifilter", function() hpw_multifilter(arrays, seed = 0),
           function(own) own$sets, items = items)
   calls <- plain(hpw_call(arrays)$genotypes)
@@ -134,7 +150,13 @@ on_codons <- function() {
 }
 
 if (identical(chosen, "large")) {
-  large()
+  options(hapweave.threads = 0)
+  shape <- c(2^15 + 1, 2^16)
+  print_row("job", "CPU (s)", "R's heap (MB)")
+  print_row(rep("---", 3))
+  large_genotypes(shape)
+  invisible(gc())
+  large_intensities(shape)
 } else {
   compile()
   print_row("job", "C (s)", "R", "main result converted", "all converted", "R's heap (MB)")

@@ -34,6 +34,11 @@ static hpw_table *table_of(SEXP frame) {
 static hpw_item item_of(const char *name, SEXP value) {
     if (isMatrix(value)) return (hpw_item){name, HPW_MATRIX, matrix_of(value)};
     if (isFrame(value)) return (hpw_item){name, HPW_TABLE, table_of(value)};
+    if (TYPEOF(value) == RAWSXP) {
+        hpw_bytes *bytes = NEW(hpw_bytes, 1);
+        *bytes = (hpw_bytes){RAW(value), XLENGTH(value)};
+        return (hpw_item){name, HPW_BYTES, bytes};
+    }
     SEXP first = VECTOR_ELT(value, 0), second = VECTOR_ELT(value, 1);
     if (isFrame(first)) {
         hpw_genotypes *own = NEW(hpw_genotypes, 1);
