@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import subprocess
 from dataclasses import dataclass
@@ -68,7 +69,9 @@ def write_haplotypes(size: Size, seed: int, folder: Path) -> None:
         "bcftools +setGT typed_phased.vcf.gz -Oz -o typed.vcf.gz -- -t a -n u",
         "bcftools +setGT truth.vcf.gz -Oz -o unphased.vcf.gz -- -t a -n u",
         "plink1.9 --bcf panel.bcf --double-id --keep-allele-order --make-bed --out panel",
-        "bcftools view -i ID=@tags panel.bcf -Oz -o tiny.vcf.gz",
+        # Few enough sites for every pair to be tried, with pairs in proportion to the length.
+        f"head -n {3 * math.isqrt(size.kilobases)} tags > few",
+        "bcftools view -i ID=@few panel.bcf -Oz -o tiny.vcf.gz",
         "tabix typed_phased.vcf.gz",
         "bref3 panel.vcf.gz > panel.bref3",
         "minimac4 --compress-reference panel.vcf.gz > panel.msav",

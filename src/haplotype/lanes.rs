@@ -10,6 +10,40 @@ use crate::{Context, Error, Result, data::BitMatrix, error::try_filled};
 /// The haplotypes in a batch. Fixed, so that results do not depend on the SIMD level.
 pub(super) const LANES: usize = 16;
 
+/// A product of many factors in each lane.
+pub(super) struct Products {
+    recent: [f64; LANES],
+    /// The logarithm of the factors that were set aside, lest `recent` leave its range.
+    earlier: [f64; LANES],
+}
+
+impl Products {
+    pub fn new() -> Self {
+        Self { recent: [1.0; LANES], earlier: [0.0; LANES] }
+    }
+
+    /// Multiplies by factors between 10⁻¹⁵⁰ and 10¹⁵⁰. A lane's result does not depend on the others.
+    #[inline(always)]
+    pub fn multiply(&mut self, factor: impl Fn(usize) -> f64) {
+        let (is_safe, mut all_safe) = (|own: f64| (1e-100 < own) & (own < 1e100), true);
+        for (lane, recent) in self.recent.iter_mut().enumerate() {
+            *recent *= factor(lane);
+            all_safe &= is_safe(*recent);
+        }
+        if !all_safe {
+            for (recent, earlier) in self.recent.iter_mut().zip(&mut self.earlier) {
+                if !is_safe(*recent) {
+                    *earlier += libm::log(std::mem::replace(recent, 1.0));
+                }
+            }
+        }
+    }
+
+    pub fn ln(&self) -> [f64; LANES] {
+        std::array::from_fn(|lane| self.earlier[lane] + libm::log(self.recent[lane]))
+    }
+}
+
 /// The bits of one batch in one row.
 #[inline(always)]
 pub(super) fn batch_bits(matrix: &BitMatrix, row: usize, batch: usize) -> u16 {

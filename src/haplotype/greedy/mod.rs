@@ -140,7 +140,8 @@ impl HaplotypeModel for Greedy {
         observed.check(window, &(0..0))?;
         let (network, [nodes, _]) = self.network(window, &observed.sites, 0..0)?;
         lanes::collect_likelihoods(observed, context, |batch| {
-            network.propagate(context.simd(), evidence(observed, &nodes, batch)).log_likelihoods()
+            let beliefs = network.propagate(context.simd(), evidence(observed, &nodes, batch));
+            beliefs.log_likelihoods(context.simd())
         })
     }
 

@@ -10,7 +10,7 @@ use std::collections::BinaryHeap;
 use fearless_simd::{Level, dispatch};
 
 use super::Node;
-use crate::{haplotype::lanes::LANES, stats::Product};
+use crate::haplotype::lanes::{LANES, Products};
 
 const LOOPY_SWEEPS: usize = 8;
 
@@ -213,17 +213,17 @@ impl State {
 }
 
 impl Beliefs {
-    pub fn log_likelihoods(&self) -> [f64; LANES] {
-        std::array::from_fn(|lane| {
-            let mut product = Product::default();
-            for state in &self.0 {
+    pub fn log_likelihoods(&self, simd: Level) -> Lanes {
+        let mut products = Products::new();
+        dispatch!(simd, _simd => for state in &self.0 {
+            products.multiply(|lane| {
                 // A node counts its children's messages, and each edge then divides its own out.
                 let edge = |side: usize| {
                     1.0 - state.from_parents[side][lane] * (1.0 - state.to_parents[side][lane])
                 };
-                product.multiply(state.support(lane, state.prior[lane]) / (edge(0) * edge(1)));
-            }
-            product.ln()
-        })
+                state.support(lane, state.prior[lane]) / (edge(0) * edge(1))
+            });
+        });
+        products.ln()
     }
 }

@@ -75,11 +75,9 @@ pub fn switch_probability(rho: f64) -> f32 {
 /// The probability of an observation from a template with REF and with ALT.
 #[inline]
 pub fn emission(allele: Option<bool>, mismatch: f32) -> [f32; 2] {
-    match allele {
-        Some(false) => [1.0 - mismatch, mismatch],
-        Some(true) => [mismatch, 1.0 - mismatch],
-        None => [1.0; 2],
-    }
+    // A table, since alleles are hard to predict.
+    [[1.0 - mismatch, mismatch], [mismatch, 1.0 - mismatch], [1.0; 2]]
+        [allele.map_or(2, usize::from)]
 }
 
 /// The prior weights of the states. Their sum is below 1 when they are only part of a panel.

@@ -59,8 +59,12 @@ impl<'a> Sample<'a> {
         Haplotype { alleles: mix(self.alleles), missing: mix(self.missing) }
     }
 
+    #[inline(always)]
     pub fn call(&self, site: usize) -> [Option<bool>; 2] {
-        [0, 1].map(|side| (!bit(self.missing[side], site)).then(|| bit(self.alleles[side], site)))
+        let allele = |side: usize| {
+            Some(bit(self.alleles[side], site)).filter(|_| !bit(self.missing[side], site))
+        };
+        [allele(0), allele(1)]
     }
 
     /// The sites where the two haplotypes differ, in allele or in being known.

@@ -80,28 +80,23 @@ impl Refiner<'_> {
         let mut spare = weights.message().0.to_vec();
         let (mut crossed, mut chances) = (false, Vec::new());
         for site in 0..=sites.end {
-            let gaps = |right: usize, crossed: bool| {
-                [0, 1].map(|side| {
-                    weights.gap(
-                        track.simd,
-                        (&forward[side].0, forward[side].1),
-                        scratch.message(right - sites.start, side ^ usize::from(crossed)),
-                    )
-                })
+            // Not `array::map`, which is not inlined here, and whose copies stall.
+            let gap = |side: usize, right: usize, crossed: bool| {
+                let backward = scratch.message(right - sites.start, side ^ usize::from(crossed));
+                weights.gap(track.simd, (&forward[side].0, forward[side].1), backward)
             };
             if site >= sites.start {
-                visit(site, gaps(site, crossed), phasing, crossed);
+                visit(site, [gap(0, site, crossed), gap(1, site, crossed)], phasing, crossed);
             }
             if site == sites.end {
                 break;
             }
             if *draw != Draw::Nothing && site >= sites.start && bit(sample.unphased, site) {
-                let straight = self.orders(site, gaps(site + 1, crossed));
+                let orders = |crossed: bool| {
+                    self.orders(site, [&gap(0, site + 1, crossed), &gap(1, site + 1, crossed)])
+                };
                 let may_cross = last_given.is_none_or(|last| last < site);
-                let ways = [
-                    straight,
-                    if may_cross { self.orders(site, gaps(site + 1, !crossed)) } else { [0.0; 2] },
-                ];
+                let ways = [orders(crossed), if may_cross { orders(!crossed) } else { [0.0; 2] }];
                 let total: f64 = ways.as_flattened().iter().sum();
                 let share = |way: usize| (ways[way / 2][way % 2] / total) as f32;
                 let shares = [share(0), share(1), share(2), share(3)];
@@ -138,21 +133,24 @@ impl Refiner<'_> {
         chances
     }
 
+    #[inline(always)]
     fn emissions(&self, site: usize, exchanged: bool) -> [[f32; 2]; 2] {
-        let [a, b] = self.sample.call(site).map(|allele| self.track.emission(site, allele));
+        let [a, b] = self.sample.call(site);
+        let [a, b] = [self.track.emission(site, a), self.track.emission(site, b)];
         if exchanged { [b, a] } else { [a, b] }
     }
 
     /// The likelihood of a call as it is written and exchanged, given what lies around the site on each haplotype.
-    fn orders(&self, site: usize, around: [Gap; 2]) -> [f64; 2] {
+    #[inline(always)]
+    fn orders(&self, site: usize, around: [&Gap; 2]) -> [f64; 2] {
         let switches = [self.track.switches[site], self.track.switches[site + 1]];
-        let [first, second] = around.map(|gap| {
-            let (alt, likelihood) = gap.carries(switches, self.states.alleles.row(site));
-            self.emissions(site, false).map(|[on_ref, on_alt]| {
-                f64::from(likelihood) * f64::from(on_ref * (1.0 - alt) + on_alt * alt)
-            })
-        });
-        [first[0] * second[1], first[1] * second[0]]
+        let (alleles, [a, b]) = (self.states.alleles.row(site), self.emissions(site, false));
+        let [first, second] =
+            [around[0].carries(switches, alleles), around[1].carries(switches, alleles)];
+        let with = |(alt, likelihood): (f32, f32), [on_ref, on_alt]: [f32; 2]| {
+            f64::from(likelihood) * f64::from(on_ref * (1.0 - alt) + on_alt * alt)
+        };
+        [with(first, a) * with(second, b), with(first, b) * with(second, a)]
     }
 
     fn run_backwards(&self, phasing: &Phasing, scratch: &mut Scratch) {
@@ -173,8 +171,8 @@ impl Refiner<'_> {
         for site in (sites.start..track.sites()).rev() {
             for (side, emission) in self.emissions(site, bit(phasing, site)).into_iter().enumerate()
             {
-                let [from, to] = [site + 1, site].map(|gap| 2 * place(gap) + side);
-                let spans = [from, to].map(|index| index * groups..(index + 1) * groups);
+                let [from, to] = [2 * place(site + 1) + side, 2 * place(site) + side];
+                let spans = [from * groups..(from + 1) * groups, to * groups..(to + 1) * groups];
                 let [source, target] = vectors
                     .get_disjoint_mut(spans)
                     .expect("neighbouring gaps have different places");

@@ -10,7 +10,7 @@ use rand::RngExt;
 
 use super::{
     Site, SmallHmm, SmallHmmMethod,
-    passes::{Counts, Passes, Tally},
+    passes::{Counts, Space, Tally},
 };
 use crate::{
     Context, Result,
@@ -110,10 +110,12 @@ impl<const S: usize> SmallHmm<S> {
         context: &Context,
     ) -> Result<Vec<f64>> {
         let mut objectives: Vec<f64> = Vec::new();
+        let mut tallies = try_filled(Tally::default(), self.sites.len())?;
+        let mut workers = Vec::from_iter((0..context.threads()).map(|_| Default::default()));
         while objectives.len() < iterations
             && !matches!(objectives[..], [.., before, last] if last - before < TOLERANCE * last.abs())
         {
-            let (log_likelihood, tallies) = self.expect(alleles, context)?;
+            let log_likelihood = self.expect(alleles, &mut workers, &mut tallies, context)?;
             objectives.push(log_likelihood + self.log_prior());
             for (index, (site, tally)) in self.sites.iter_mut().zip(&tallies).enumerate() {
                 *site = maximise(self.method, &tally.counts(site), index == 0);
@@ -122,28 +124,39 @@ impl<const S: usize> SmallHmm<S> {
         Ok(objectives)
     }
 
-    fn expect(&self, alleles: &BitMatrix, context: &Context) -> Result<(f64, Vec<Tally>)> {
-        let batches = alleles.columns().div_ceil(LANES);
-        let passes = || Passes::new(context.simd(), &self.sites);
-        let parts =
-            context.map_with(batches.div_ceil(BATCHES_PER_ITEM), passes, |passes, item| {
-                let mut sums = (0.0, try_filled(Tally::default(), self.sites.len())?);
-                for batch in (item * BATCHES_PER_ITEM..batches).take(BATCHES_PER_ITEM) {
+    /// Sets the `total` of each site, and returns the log-likelihood. Each worker takes one item at a time.
+    fn expect(
+        &self,
+        alleles: &BitMatrix,
+        workers: &mut [(Space<S>, Vec<Tally>)],
+        total: &mut [Tally],
+        context: &Context,
+    ) -> Result<f64> {
+        let batches = Vec::from_iter(0..alleles.columns().div_ceil(LANES));
+        let mut log_likelihood = 0.0;
+        total.fill(Tally::default());
+        for wave in batches.chunks(BATCHES_PER_ITEM * workers.len()) {
+            let items = wave.chunks(BATCHES_PER_ITEM).zip(&mut *workers);
+            let logs = context.map_each(items, |(batches, (space, tallies))| {
+                tallies.clear();
+                tallies.resize(self.sites.len(), Tally::default());
+                let count = |&batch: &usize| {
                     let present = (alleles.columns() - LANES * batch).min(LANES);
-                    let passed = passes.forward(|site| {
+                    let pass = space.forward(context.simd(), &self.sites, |site| {
                         let alt = batch_bits(alleles, site, batch);
                         [!alt, alt]
                     });
-                    sums.0 += passed.log_likelihoods()[..present].iter().sum::<f64>();
-                    passed.count(u16::MAX >> (LANES - present), &mut sums.1);
-                }
-                Ok(sums)
+                    pass.count(u16::MAX >> (LANES - present), tallies);
+                    pass.log_likelihoods()[..present].iter().sum::<f64>()
+                };
+                Ok(batches.iter().map(count).sum::<f64>())
             })?;
-        let total = parts.into_iter().reduce(|mut total, (log_likelihood, tallies)| {
-            total.1.iter_mut().zip(&tallies).for_each(|(total, tally)| total.add(tally));
-            (total.0 + log_likelihood, total.1)
-        });
-        Ok(total.unwrap_or_default())
+            for (log, (_, tallies)) in logs.into_iter().zip(&*workers) {
+                log_likelihood += log;
+                total.iter_mut().zip(tallies).for_each(|(total, tally)| total.add(tally));
+            }
+        }
+        Ok(log_likelihood)
     }
 
     fn log_prior(&self) -> f64 {

@@ -15,7 +15,7 @@ use ndarray::Array2;
 use rand::RngExt;
 
 pub use fit::SmallHmmOptions;
-use passes::Passes;
+use passes::Space;
 
 use super::{HaplotypeMethod, HaplotypeModel, Observed, draw_haplotypes, lanes};
 use crate::{
@@ -91,6 +91,20 @@ struct Site<const S: usize> {
     alt: [f32; S],
 }
 
+impl<const S: usize> Site<S> {
+    /// The transitions to this site and then through `later` ones.
+    #[inline(always)]
+    fn followed_by(&self, later: &[[f64; S]; S]) -> [[f64; S]; S] {
+        let mut product = [[0.0; S]; S];
+        for (sums, first) in product.iter_mut().zip(&self.transition) {
+            for (&first, onward) in first.iter().zip(later) {
+                sums.iter_mut().zip(onward).for_each(|(sum, p)| *sum += f64::from(first) * p);
+            }
+        }
+        product
+    }
+}
+
 struct SmallHmm<const S: usize> {
     method: SmallHmmMethod,
     sites: Vec<Site<S>>,
@@ -118,23 +132,15 @@ impl<const S: usize> SmallHmm<S> {
         let mut next = 0;
         let site = |&row: &usize| {
             let mut product = self.sites[row].transition.map(|row| row.map(f64::from));
-            for earlier in self.sites[std::mem::replace(&mut next, row + 1)..row].iter().rev() {
+            for some in self.sites[std::mem::replace(&mut next, row + 1)..row].rchunks(16) {
                 // Once the rows agree, the chain has forgotten everything before.
-                if product
-                    .iter()
-                    .all(|row| row.iter().zip(product[0]).all(|(a, b)| (a - b).abs() < 1e-12))
-                {
+                let is_like_first =
+                    |row: &[f64; S]| row.iter().zip(product[0]).all(|(a, b)| (a - b).abs() < 1e-12);
+                if product.iter().all(is_like_first) {
                     break;
                 }
-                let onward = |from: [f32; S]| {
-                    std::array::from_fn(|to| {
-                        (0..S).map(|via| f64::from(from[via]) * product[via][to]).sum()
-                    })
-                };
-                product = earlier
-                    .transition
-                    .map(onward)
-                    .map(|row: [f64; S]| row.map(|p| p / row.iter().sum::<f64>()));
+                some.iter().rev().for_each(|earlier| product = earlier.followed_by(&product));
+                product = product.map(|row| row.map(|p| p / row.iter().sum::<f64>()));
             }
             Site { transition: product.map(|row| row.map(|p| p as f32)), alt: self.sites[row].alt }
         };
@@ -162,7 +168,7 @@ impl<const S: usize> HaplotypeModel for SmallHmm<S> {
             .at_rows(&observed.sites.iter().map(|&site| window.rows[site]).collect::<Vec<_>>())?;
         lanes::collect_likelihoods(observed, context, |batch| {
             let allowed = |index| lanes::allowed(observed, index, batch);
-            Passes::new(context.simd(), &sites).forward(allowed).log_likelihoods()
+            Space::default().forward(context.simd(), &sites, allowed).log_likelihoods()
         })
     }
 
@@ -184,7 +190,8 @@ impl<const S: usize> HaplotypeModel for SmallHmm<S> {
             let allowed = |site: usize| {
                 indices[site].map_or([u16::MAX; 2], |index| lanes::allowed(observed, index, batch))
             };
-            let mut posteriors = Passes::new(context.simd(), &sites).forward(allowed).posteriors();
+            let mut posteriors =
+                Space::default().forward(context.simd(), &sites, allowed).posteriors();
             posteriors.drain(first..first + wanted.len()).collect()
         })
     }

@@ -5,12 +5,9 @@ use std::array::from_fn;
 use fearless_simd::{Level, dispatch, f32x16, mask32x16, prelude::*};
 
 use super::Site;
-use crate::{haplotype::lanes::LANES, stats::Product};
+use crate::haplotype::lanes::{LANES, Products};
 
 type Lanes = [f32; LANES];
-
-/// No scale is under 10⁻¹⁵, so the product of this many suits a [`Product`].
-const SCALES_PER_FACTOR: usize = 8;
 
 /// Expected counts at one site.
 #[derive(Clone, Copy)]
@@ -28,16 +25,22 @@ pub struct Tally {
     alt: Lanes,
 }
 
-/// The passes of one batch after another over the same sites.
-pub struct Passes<'a, const S: usize> {
-    simd: Level,
-    sites: &'a [Site<S>],
+/// What the forward pass of one batch leaves, in memory that serves the next batch too.
+#[derive(Default)]
+pub struct Space<const S: usize> {
     /// The lanes that may have REF, and ALT, at each site.
     allowed: Vec<[u16; 2]>,
     /// Before each site and after the last: the probability of each state given the sites so far.
     forward: Vec<[Lanes; S]>,
     /// The probability of each site's observation given those before.
     scales: Vec<Lanes>,
+}
+
+/// A finished forward pass.
+pub struct Pass<'a, const S: usize> {
+    simd: Level,
+    sites: &'a [Site<S>],
+    space: &'a Space<S>,
 }
 
 /// `value` in these lanes, and 0 in the others.
@@ -72,29 +75,30 @@ fn halved<V: Simd>(simd: V, a: f32x16<V>, b: f32x16<V>) -> f32x16<V> {
     even + odd
 }
 
-impl<'a, const S: usize> Passes<'a, S> {
-    pub fn new(simd: Level, sites: &'a [Site<S>]) -> Self {
-        const { assert!(S == 2 || S == 4) };
-        let forward = vec![[[1.0 / S as f32; LANES]; S]; sites.len() + 1];
-        Self { simd, sites, allowed: Vec::new(), forward, scales: vec![[0.0; LANES]; sites.len()] }
-    }
-
+impl<const S: usize> Space<S> {
     /// Runs forward over a batch, given the lanes that may have REF, and ALT, at each site.
-    pub fn forward(&mut self, allowed: impl Fn(usize) -> [u16; 2]) -> &Self {
+    pub fn forward<'a>(
+        &'a mut self,
+        simd: Level,
+        sites: &'a [Site<S>],
+        allowed: impl Fn(usize) -> [u16; 2],
+    ) -> Pass<'a, S> {
+        const { assert!(S == 2 || S == 4) };
         self.allowed.clear();
-        self.allowed.extend((0..self.sites.len()).map(allowed));
-        dispatch!(self.simd, simd => self.run_forward(simd));
-        self
+        self.allowed.extend((0..sites.len()).map(allowed));
+        self.forward.resize(sites.len() + 1, [[1.0 / S as f32; LANES]; S]);
+        self.scales.resize(sites.len(), [0.0; LANES]);
+        dispatch!(simd, simd => self.run_forward(simd, sites));
+        Pass { simd, sites, space: self }
     }
 
     #[inline(always)]
-    fn run_forward<V: Simd>(&mut self, simd: V) {
+    fn run_forward<V: Simd>(&mut self, simd: V, sites: &[Site<S>]) {
         let one = f32x16::splat(simd, 1.0);
         // Scaling comes a site late, so that the division runs beside the transition.
         let (mut joint, mut rescale) = ([one / S as f32; S], one);
         let outputs = self.forward[1..].iter_mut().zip(&mut self.scales);
-        for ((site, &allowed), (saved, scale)) in self.sites.iter().zip(&self.allowed).zip(outputs)
-        {
+        for ((site, &allowed), (saved, scale)) in sites.iter().zip(&self.allowed).zip(outputs) {
             let before = joint;
             for (to, joint) in joint.iter_mut().enumerate() {
                 let mut arriving = before;
@@ -111,19 +115,15 @@ impl<'a, const S: usize> Passes<'a, S> {
             }
         }
     }
+}
 
+impl<const S: usize> Pass<'_, S> {
     pub fn log_likelihoods(&self) -> [f64; LANES] {
-        let mut products = [Product::default(); LANES];
-        dispatch!(self.simd, _simd => for some in self.scales.chunks(SCALES_PER_FACTOR) {
-            let mut factors = [1.0; LANES];
-            for scales in some {
-                for (factor, &scale) in factors.iter_mut().zip(scales) {
-                    *factor *= f64::from(scale);
-                }
-            }
-            products.iter_mut().zip(factors).for_each(|(product, own)| product.multiply(own));
+        let mut products = Products::new();
+        dispatch!(self.simd, _simd => for scales in &self.space.scales {
+            products.multiply(|lane| scales[lane].into());
         });
-        products.map(|product| product.ln())
+        products.ln()
     }
 
     /// The probability of ALT at each site.
@@ -147,18 +147,18 @@ impl<'a, const S: usize> Passes<'a, S> {
         posteriors: &mut [Lanes],
         tallies: &mut [Tally],
     ) {
-        let one = f32x16::splat(simd, 1.0);
+        let (Space { allowed, forward, scales }, one) = (self.space, f32x16::splat(simd, 1.0));
         let mut backward = [within(simd, present, one); S];
-        for (index, (site, &allowed)) in self.sites.iter().zip(&self.allowed).enumerate().rev() {
-            let rescale = one / f32x16::load_array_ref(simd, &self.scales[index]);
+        for (index, (site, &allowed)) in self.sites.iter().zip(allowed).enumerate().rev() {
+            let rescale = one / f32x16::load_array_ref(simd, &scales[index]);
             let (mut states, mut onward) = (backward, backward);
             for to in 0..S {
-                states[to] *= f32x16::load_array_ref(simd, &self.forward[index + 1][to]);
+                states[to] *= f32x16::load_array_ref(simd, &forward[index + 1][to]);
                 onward[to] *= emission(simd, site.alt[to], allowed) * rescale;
             }
             if let Some(tally) = tallies.get_mut(index) {
                 let mut pairs = onward;
-                for (pairs, before) in pairs.iter_mut().zip(&self.forward[index]) {
+                for (pairs, before) in pairs.iter_mut().zip(&forward[index]) {
                     let mut row = onward;
                     row.iter_mut().for_each(|to| *to *= f32x16::load_array_ref(simd, before));
                     *pairs = folded(simd, row);

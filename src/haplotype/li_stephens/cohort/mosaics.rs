@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+
 use super::neighbours::{BYTE, Neighbours};
 use crate::{Result, data::BitMatrix};
 
@@ -28,6 +30,7 @@ pub struct Mosaics<'a> {
     /// The rows that are haplotypes, in a random order.
     pub present: &'a [u32],
     pub neighbours: &'a Neighbours,
+    pub simd: Level,
 }
 
 impl Mosaics<'_> {
@@ -53,8 +56,10 @@ impl Mosaics<'_> {
             bytemuck::cast_slice_mut(mosaics.row_mut(seat))[bytes.clone()]
                 .copy_from_slice(&from[bytes]);
         };
-        // Each template's haplotype with the byte where it took over, and the last byte that wanted it.
-        let (mut holders, mut wanted) = (Vec::<(usize, usize)>::new(), Vec::<u16>::new());
+        // Each template's haplotype, with the byte where it took over.
+        let mut holders = Vec::<(usize, usize)>::new();
+        // The last byte that wanted it, above its own number, so that the least is the idlest.
+        let mut wanted = Vec::<u32>::new();
         for byte in 0..sites.div_ceil(BYTE) {
             for side in own.clone().flat_map(|row| self.neighbours.around(byte, row)) {
                 let Some(row) = { side }.find(usable) else { continue };
@@ -63,14 +68,15 @@ impl Mosaics<'_> {
                     holders.push((row, 0));
                     wanted.push(0);
                 } else if seats[row] == UNSEATED {
-                    let idle = wanted.iter().copied().fold(u16::MAX, u16::min);
-                    let seat = wanted.iter().position(|&last| last == idle).unwrap_or(0);
-                    let start = (usize::from(idle) + byte).div_ceil(2);
+                    let idlest = dispatch!(self.simd, _simd => wanted.iter().fold(u32::MAX, |a, &b| a.min(b)));
+                    let (idle, seat) = ((idlest >> 16) as usize, usize::from(idlest as u16));
+                    let start = (idle + byte).div_ceil(2);
                     let (old, since) = std::mem::replace(&mut holders[seat], (row, start));
                     copy(seat, old, since..start);
                     (seats[old], seats[row]) = (UNSEATED, seat as u16);
                 }
-                wanted[usize::from(seats[row])] = u16::try_from(byte).unwrap_or(u16::MAX);
+                wanted[usize::from(seats[row])] =
+                    (byte.min(0xffff) as u32) << 16 | u32::from(seats[row]);
             }
         }
         if holders.is_empty() && thinning.is_some() {

@@ -221,7 +221,7 @@ impl<'a> Sampler<'a> {
         self.present.shuffle(random);
         let (alleles, present) = (&self.current.alleles, &self.present[..]);
         let neighbours = Neighbours::sort(alleles, present, self.rounds_done % 2 == 1, context)?;
-        let mosaics = Mosaics { alleles, present, neighbours: &neighbours };
+        let mosaics = Mosaics { alleles, present, neighbours: &neighbours, simd: context.simd() };
         let every = states.len().div_ceil(WATCHED);
         let watched = random.random_range(0..every as u32) as usize;
         let states: Vec<_> = states.iter_mut().map(std::sync::Mutex::new).collect();
