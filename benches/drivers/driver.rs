@@ -40,7 +40,11 @@ impl Case {
         self.write(&match job {
             "compare" => jobs::compare(model.panel(), registry, params, context)?.table(),
             "likelihood" => prediction::log_likelihoods(model, &genotypes("targets")?, context)?,
-            "sample" => jobs::sample(model, params, context)?.into_table(),
+            "sample" => {
+                let drawn = jobs::sample(model, params, context)?;
+                let (writer, rows) = (TableWriter::create(&items["output"])?, drawn.sites.rows());
+                return writer.stage_parts(rows, |rows| drawn.table(rows), context)?.commit();
+            }
             "tag" => jobs::tag(model, registry, params, context)?.table(),
             "evaluate" => {
                 let (tags, truth) = (&items["tags"], genotypes("truth")?);

@@ -1,17 +1,22 @@
 //! Tables as TSV, CSV or JSON, and aligned for a terminal.
 
 use std::{
+    borrow::Cow,
     io::{self, Write},
+    ops::Range,
     path::Path,
 };
 
 use serde_json::{Map, Value};
 
 use super::{Output, name::ending, text::is_formula, text_output::TextOutput};
-use crate::{Column, Result, Table};
+use crate::{Column, Context, Result, Table};
 
 /// Below this, six decimals would keep fewer than four digits.
 const LEAST_PLAIN: f64 = 1e-3;
+
+/// About the cells of a large table that one thread makes and writes at a time.
+const PART_CELLS: usize = 1 << 17;
 
 /// The separator of fields that a file's name asks for, unless it asks for JSON.
 pub(super) fn delimiter_of(path: &Path) -> Option<u8> {
@@ -53,6 +58,23 @@ impl TableWriter {
     pub fn stage(mut self, table: &Table) -> Result<Output> {
         self.begin(table)?;
         self.append(self.rows(table)?)?;
+        self.close()
+    }
+
+    /// As [`stage`](Self::stage), for a table too large to hold. `part` makes some of its `rows`.
+    pub fn stage_parts(
+        mut self,
+        rows: usize,
+        part: impl Fn(Range<usize>) -> Table + Sync,
+        context: &Context,
+    ) -> Result<Output> {
+        let empty = part(0..0);
+        self.begin(&empty)?;
+        let length = PART_CELLS.div_ceil(empty.columns().len().max(1));
+        for starts in Vec::from_iter((0..rows).step_by(length)).chunks(4 * context.threads()) {
+            let made = |&start: &usize| self.rows(&part(start..rows.min(start + length)));
+            context.map_each(starts, made)?.into_iter().try_for_each(|own| self.append(own))?;
+        }
         self.close()
     }
 
@@ -122,43 +144,42 @@ pub fn write_aligned(table: &Table, out: &mut dyn Write) -> Result<()> {
     Ok(())
 }
 
-fn inert_cell(column: &Column, row: usize) -> String {
-    match column {
-        Column::Text(values) => inert(&values[row]),
-        Column::Real(values) if values[row] != 0.0 && values[row].abs() < LEAST_PLAIN => {
-            format!("{:.5e}", values[row])
-        }
-        _ => column.cell(row, 6),
-    }
-}
-
 /// A spreadsheet would run text that starts like a formula.
-fn inert(text: &str) -> String {
-    if is_formula(text) { format!("'{text}") } else { text.to_owned() }
+fn inert(text: &str) -> Cow<'_, str> {
+    if is_formula(text) { format!("'{text}").into() } else { text.into() }
 }
 
 /// Text as one field of a row.
 pub(super) fn field(text: &str, delimiter: u8) -> io::Result<String> {
-    let row = records([[inert(text)]], delimiter)?;
+    let row = header([text].into_iter(), delimiter)?;
     Ok(String::from_utf8_lossy(&row[..row.len() - 1]).into_owned())
 }
 
 pub(super) fn header(names: impl Iterator<Item: AsRef<str>>, delimiter: u8) -> io::Result<Vec<u8>> {
-    records([names.map(|name| inert(name.as_ref()))], delimiter)
+    let mut writer =
+        csv::WriterBuilder::new().delimiter(delimiter).buffer_capacity(256).from_writer(Vec::new());
+    writer.write_record(names.map(|name| inert(name.as_ref()).into_owned()))?;
+    writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
 fn body(table: &Table, delimiter: u8) -> io::Result<Vec<u8>> {
-    let cells = |row: usize| table.columns().iter().map(move |(_, column)| inert_cell(column, row));
-    records((0..table.rows()).map(cells), delimiter)
-}
-
-fn records(
-    rows: impl IntoIterator<Item: IntoIterator<Item: AsRef<[u8]>>>,
-    delimiter: u8,
-) -> io::Result<Vec<u8>> {
-    let mut writer =
-        csv::WriterBuilder::new().delimiter(delimiter).buffer_capacity(256).from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.write_record(row))?;
+    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
+    let (mut record, mut digits) = (csv::ByteRecord::new(), itoa::Buffer::new());
+    for row in 0..table.rows() {
+        record.clear();
+        for (_, column) in table.columns() {
+            let cell: Cow<str> = match column {
+                Column::Integer(values) => digits.format(values[row]).into(),
+                Column::Text(values) => inert(&values[row]),
+                Column::Real(values) if values[row] != 0.0 && values[row].abs() < LEAST_PLAIN => {
+                    format!("{:.5e}", values[row]).into()
+                }
+                Column::Real(_) => column.cell(row, 6).into(),
+            };
+            record.push_field(cell.as_bytes());
+        }
+        writer.write_byte_record(&record)?;
+    }
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 

@@ -1,5 +1,7 @@
 //! Likelihoods of users' haplotypes, and haplotypes drawn from a model, as tables.
 
+use std::ops::Range;
+
 use super::match_sites;
 use crate::{
     Context, Model, Result, Table,
@@ -69,11 +71,11 @@ pub struct Drawn {
 }
 
 impl Drawn {
-    /// The sites, then a column of 0 and 1 for each haplotype.
-    pub fn into_table(self) -> Table {
-        let Self { sites, alleles } = self;
-        (0..alleles.columns()).fold(sites, |table, column| {
-            let own = (0..alleles.rows()).map(|row| u8::from(alleles.get(row, column)));
+    /// Some of the sites, then a column of 0 and 1 for each haplotype.
+    pub fn table(&self, rows: Range<usize>) -> Table {
+        let sites = self.sites.select_rows(&Vec::from_iter(rows.clone()));
+        (0..self.alleles.columns()).fold(sites, |table, column| {
+            let own = rows.clone().map(|row| u8::from(self.alleles.get(row, column)));
             table.integer(&format!("h{}", column + 1), own)
         })
     }

@@ -97,7 +97,7 @@ pub unsafe extern "C" fn hpw_sample(
 fn sample(model: &Model, job: &Job) -> Result<()> {
     let files = job.table_files("output")?;
     let drawn = jobs::sample(model, &job.params, &job.context)?;
-    files.put(|| Ok(drawn.clone().into_table()))?;
+    files.put_parts(drawn.sites.rows(), |rows| drawn.table(rows))?;
     if job.items.keeps("output") {
         let shape = (drawn.alleles.rows(), drawn.alleles.columns());
         let alleles =

@@ -116,6 +116,20 @@ pub struct TableOutput<'a> {
 }
 
 impl TableOutput<'_> {
+    /// Writes a table too large to hold to the files. `part` makes some of its `rows`.
+    #[cfg_attr(not(feature = "io"), allow(unused_variables))]
+    pub fn put_parts(
+        self,
+        rows: usize,
+        part: impl Fn(std::ops::Range<usize>) -> Table + Sync,
+    ) -> Result<()> {
+        #[cfg(feature = "io")]
+        for file in self.files {
+            self.job.stage(file.stage_parts(rows, &part, &self.job.context)?);
+        }
+        Ok(())
+    }
+
     pub fn put(self, make: impl FnOnce() -> Result<Table>) -> Result<()> {
         #[cfg(feature = "io")]
         let to_files = !self.files.is_empty();

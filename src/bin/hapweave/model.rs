@@ -129,8 +129,9 @@ impl Run<'_> {
     pub fn sample(&self, SampleArgs { panel, .. }: &SampleArgs) -> Result<()> {
         let params = self.job_params(Job::Sample, &[])?;
         self.protect(panel, [], [])?;
-        self.print(|| {
-            Ok(jobs::sample(&self.model(panel, None)?, &params, &self.context)?.into_table())
-        })
+        let writer = TableWriter::create(self.main_output())?;
+        let drawn = jobs::sample(&self.model(panel, None)?, &params, &self.context)?;
+        self.terminal.clear();
+        writer.stage_parts(drawn.sites.rows(), |rows| drawn.table(rows), &self.context)?.commit()
     }
 }
