@@ -96,7 +96,7 @@ def on_arrays(size: Size) -> Iterator[Case]:
     """Yield the cases of calling genotypes and judging calls."""
     signals = {"intensities": "arrays/intensities.tsv.gz", "markers": "arrays/markers.tsv"}
     call = signals | {"output": "out.bed"}
-    mclust = {"mclust": "Rscript \"$BENCHES\"/calling_mclust.R arrays/intensities.tsv.gz Inf"}
+    mclust = {"mclust": 'Rscript "$BENCHES"/calling_mclust.R arrays/intensities.tsv.gz Inf'}
     for name in CALLERS:
         peers = mclust if name == "pooled" and size.markers <= 5_000 else {}
         yield Case(f"call by `{name}`", "call", call, {"caller": name}, peers)

@@ -56,7 +56,7 @@ def build() -> None:
         f"cc benches/drivers/driver.c {linked} -o {work}/driver-c",
         f"c++ -std=c++17 benches/drivers/driver.cpp {linked} -o {work}/driver-cpp",
         f"mkdir -p {work}/R",
-        f"HAPWEAVE_STATIC_LIB={target}/release/libhapweave.a "
+        f"export HAPWEAVE_STATIC_LIB={target}/release/libhapweave.a",
         f"R CMD INSTALL --clean --library={work}/R bindings/r",
     ]
     shell(" && ".join(steps), ROOT)
