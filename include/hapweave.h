@@ -234,7 +234,8 @@ typedef struct hpw_bytes {
 } hpw_bytes;
 
 /**
- * Samples with their calls: a panel, targets or the truth. One matrix is given, and the other is NULL.
+ * Samples with their calls: a panel, targets or the truth. One of `haplotypes` and `counts` is given,
+ * and the other is NULL.
  */
 typedef struct hpw_genotypes {
   /**
@@ -259,6 +260,11 @@ typedef struct hpw_genotypes {
    * Unphased counts of the ALT allele, 0, 1 or 2, with a row a site and a column a sample.
    */
   const struct hpw_matrix *counts;
+  /**
+   * NULL, or 1 for each haploid call and otherwise 0, with a row a site and a column a sample. Such a
+   * call's second column in `haplotypes` is ignored. In `counts` it is 0 or 2, and a 1 is missing.
+   */
+  const struct hpw_matrix *haploid;
 } hpw_genotypes;
 
 /**
@@ -535,7 +541,8 @@ void hpw_error_free(struct hpw_error *error);
  *
  * Out: the tables "sites" (chrom, pos, id, ref, alt; a row for each ALT allele), "samples" (sample) and
  * "summary" (phased, 1 if every call is; haploid, 1 if any is), and the `HPW_INT8` matrix "haplotypes", laid
- * out as in `hpw_genotypes`. -1 marks a missing allele, and -2 the second column of a haploid call.
+ * out as in `hpw_genotypes`. -1 marks a missing allele, and -2 the second column of a haploid call. If there
+ * are such calls, the `HPW_INT8` matrix "haploid" marks them for `hpw_genotypes`.
  *
  * Ownership, NULL and failure: as for every job. Threads: any number at once.
  */

@@ -257,6 +257,8 @@ struct Genotypes {
     std::optional<Table> samples;
     hpw_matrix values;
     bool phased;
+    /// 1 for each haploid call, with a column a sample.
+    std::optional<hpw_matrix> haploid = {};
 
     /// Phased allele numbers, two adjacent columns a sample.
     static Genotypes haplotypes(Table sites, hpw_matrix values, std::optional<Table> samples = {}) {
@@ -310,6 +312,7 @@ class Item {
               lent->sites = call.keep(own.sites.view());
               lent->samples = own.samples ? call.keep(own.samples->view()) : nullptr;
               (own.phased ? lent->haplotypes : lent->counts) = &own.values;
+              lent->haploid = own.haploid ? &*own.haploid : nullptr;
               return lent;
           }) {}
     Item(std::string name, Intensities intensities)

@@ -81,13 +81,13 @@ impl<'a> SiteList<'a> {
     }
 }
 
-/// The probability of one genotype at each site and sample, from a matrix of any number type.
-pub struct ProbabilityMatrix<'a> {
+/// A probability or a flag at each site and sample, from a matrix of any number type.
+pub struct CallValues<'a> {
     shape: (usize, usize),
     get: Box<dyn Fn(usize, usize) -> f32 + Sync + 'a>,
 }
 
-impl<'a, T: Allele + Sync> From<ArrayView2<'a, T>> for ProbabilityMatrix<'a> {
+impl<'a, T: Allele + Sync> From<ArrayView2<'a, T>> for CallValues<'a> {
     fn from(values: ArrayView2<'a, T>) -> Self {
         let get = move |row: usize, sample: usize| {
             values[[row, sample]].number().map_or(f32::NAN, |p| p as f32)
@@ -117,8 +117,9 @@ pub struct MatrixSource<'a, T> {
     phased: bool,
     /// The rows by position, within chromosomes in the order in which those first come.
     order: Vec<usize>,
-    probabilities: Option<[ProbabilityMatrix<'a>; 3]>,
+    probabilities: Option<[CallValues<'a>; 3]>,
     keeps_probabilities: bool,
+    haploid: Option<CallValues<'a>>,
 }
 
 impl<'a, T: Allele> MatrixSource<'a, T> {
@@ -170,19 +171,35 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
             order,
             probabilities: None,
             keeps_probabilities: false,
+            haploid: None,
         })
     }
 
     /// Adds the probabilities of 0, 1 and 2 ALT alleles, each with a row a site and a column a sample,
     /// for [`Genotypes::read_with_probabilities`](super::Genotypes::read_with_probabilities).
-    pub fn with_probabilities(self, probabilities: [ProbabilityMatrix<'a>; 3]) -> Result<Self> {
+    pub fn with_probabilities(self, probabilities: [CallValues<'a>; 3]) -> Result<Self> {
+        probabilities.iter().try_for_each(|own| self.check_shape(own, "probabilities"))?;
+        Ok(Self { probabilities: Some(probabilities), ..self })
+    }
+
+    /// Marks haploid calls by a 1, with a row a site and a column a sample. Among haplotypes their second
+    /// column is ignored. Among counts their allele counts twice, and a 1 is missing.
+    pub fn with_haploid(self, marks: CallValues<'a>) -> Result<Self> {
+        self.check_shape(&marks, "haploid calls")?;
+        Ok(Self { haploid: Some(marks), ..self })
+    }
+
+    fn check_shape(&self, CallValues { shape, .. }: &CallValues, what: &str) -> Result<()> {
         let expected = (self.values.nrows(), self.samples.len());
-        match probabilities.iter().find(|matrix| matrix.shape != expected) {
-            Some(ProbabilityMatrix { shape, .. }) => Err(Error::usage(format!(
-                "a matrix of probabilities has shape {shape:?}, but the sites and samples need {expected:?}"
-            ))),
-            None => Ok(Self { probabilities: Some(probabilities), ..self }),
-        }
+        (*shape == expected).then_some(()).ok_or_else(|| {
+            Error::usage(format!(
+                "a matrix of {what} has shape {shape:?}, but the sites and samples need {expected:?}"
+            ))
+        })
+    }
+
+    fn is_haploid(&self, row: usize, sample: usize) -> bool {
+        self.haploid.as_ref().is_some_and(|marks| (marks.get)(row, sample) > 0.0)
     }
 
     /// The codes of these rows, padded with zeros to whole eights.
@@ -230,7 +247,9 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
             (_, true) => TWO | OTHER,
             (_, false) => OTHER,
         };
-        if codes.iter().fold(0, |all, code| all | code) & unusual == 0 {
+        let has_haploids = self.haploid.is_some()
+            && (0..self.samples.len()).any(|sample| self.is_haploid(row, sample));
+        if !has_haploids && codes.iter().fold(0, |all, code| all | code) & unusual == 0 {
             self.set_words(codes, record);
         } else {
             self.set_each(row, record)?;
@@ -239,8 +258,11 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
             self.probabilities.as_ref().filter(|_| self.keeps_probabilities && alternates == 1)
         {
             for sample in 0..self.samples.len() {
-                let own = matrices.each_ref().map(|own| (own.get)(row, sample));
-                record.set_probabilities(sample, &own)?;
+                let [none, one, two] = matrices.each_ref().map(|own| (own.get)(row, sample));
+                match self.is_haploid(row, sample) {
+                    true => record.set_probabilities(sample, &[none, two])?,
+                    false => record.set_probabilities(sample, &[none, one, two])?,
+                }
             }
         }
         record.finish(site, block);
@@ -257,15 +279,17 @@ impl<'a, T: Allele> MatrixSource<'a, T> {
             number => Ok(number.map(|number| number as usize)),
         };
         for sample in 0..self.samples.len() {
+            let haploid = self.is_haploid(row, sample);
             let alleles = if self.phased {
-                [whole(2 * sample)?, whole(2 * sample + 1)?]
+                [whole(2 * sample)?, if haploid { None } else { whole(2 * sample + 1)? }]
             } else {
                 match whole(sample)? {
                     Some(count) if count > 2 => bail!("{count} is not a count of 0, 1 or 2"),
+                    Some(1) if haploid => [None; 2],
                     count => [count.map(|n| n / 2), count.map(|n| n.min(1))],
                 }
             };
-            record.set(sample, &alleles, self.phased)?;
+            record.set(sample, &alleles[..2 - usize::from(haploid)], self.phased)?;
         }
         Ok(())
     }

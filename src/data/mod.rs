@@ -37,7 +37,7 @@ pub(crate) use intensities::complement as complement_base;
 pub use intensities::{Assay, IntensitySource, MAX_MARKERS, Marker, Orientation, Sex};
 pub use map::{Curve, GeneticMap};
 pub use mask::Mask;
-pub use matrix::{Allele, MatrixSource, ProbabilityMatrix, SiteList};
+pub use matrix::{Allele, CallValues, MatrixSource, SiteList};
 pub use notes::{Doubt, Notes};
 pub use packed::{PackedRows, Row};
 pub use panel::{Contig, Panel, Phase};

@@ -229,7 +229,11 @@ fn a_plink_panel_is_phased_as_the_same_genotypes_in_a_vcf_are() {
     let Some(stem) = real_data("haplotypes/formats/chr20_small") else { return };
     let folder = Folder::with(["bed", "bim", "fam"].map(|ending| format!("{stem}.{ending}")));
     folder.run("fit --panel chr20_small.bed --haplotypes out.vcf -o out.hwm");
-    let found = Vcf::parse(&folder.text("out.vcf")).with_calls(|_, _, call| genotype(call).into());
+    let written = folder.text("out.vcf");
+    let found = Vcf::parse(&written.replace(";PR\t", "\t"));
+    // PLINK does not say which allele is REF.
+    assert_eq!(written.matches(";PR\t").count(), found.records.len());
+    let found = found.with_calls(|_, _, call| genotype(call).into());
     assert_eq!(fitted(&found.with_calls(|_, _, call| unphased(call))).0, found);
 }
 

@@ -3,7 +3,7 @@
 use hapweave::{
     Error, Result, Table,
     data::{
-        ChromosomeNames, Genotypes, MatrixSource, ProbabilityMatrix, Site, SiteList, Source,
+        CallValues, ChromosomeNames, Genotypes, MatrixSource, Site, SiteList, Source,
         position_in_row,
     },
     ffi::hpw_status,
@@ -20,7 +20,8 @@ use crate::{
     table::{hpw_table, table_from},
 };
 
-/// Samples with their calls: a panel, targets or the truth. One matrix is given, and the other is NULL.
+/// Samples with their calls: a panel, targets or the truth. One of `haplotypes` and `counts` is given,
+/// and the other is NULL.
 #[repr(C)]
 pub struct hpw_genotypes {
     /// `sizeof(hpw_genotypes)`.
@@ -35,6 +36,9 @@ pub struct hpw_genotypes {
     pub haplotypes: *const hpw_matrix,
     /// Unphased counts of the ALT allele, 0, 1 or 2, with a row a site and a column a sample.
     pub counts: *const hpw_matrix,
+    /// NULL, or 1 for each haploid call and otherwise 0, with a row a site and a column a sample. Such a
+    /// call's second column in `haplotypes` is ignored. In `counts` it is 0 or 2, and a 1 is missing.
+    pub haploid: *const hpw_matrix,
 }
 
 pub struct HostGenotypes<'a> {
@@ -42,6 +46,7 @@ pub struct HostGenotypes<'a> {
     samples: Option<Table>,
     values: Matrix<'a>,
     phased: bool,
+    haploid: Option<Matrix<'a>>,
 }
 
 impl HostGenotypes<'_> {
@@ -50,13 +55,15 @@ impl HostGenotypes<'_> {
     pub unsafe fn new(genotypes: *const hpw_genotypes) -> Result<Self> {
         // SAFETY: by this function's contract, and zeros are null pointers.
         unsafe {
-            let own = options(genotypes, size_through!(hpw_genotypes, counts), "hpw_genotypes")?;
+            let own = options(genotypes, size_through!(hpw_genotypes, haploid), "hpw_genotypes")?;
             let phased = !own.haplotypes.is_null();
             if phased != own.counts.is_null() {
                 return Err(Error::usage("one of haplotypes and counts must be NULL, and one not"));
             }
             let samples = (!own.samples.is_null()).then(|| table_from(own.samples));
+            let haploid = (!own.haploid.is_null()).then(|| Matrix::new(own.haploid, "haploid"));
             Ok(Self {
+                haploid: haploid.transpose()?,
                 sites: table_from(own.sites).map_err(|error| error.at("sites"))?,
                 samples: samples.transpose().map_err(|error| error.at("samples"))?,
                 values: Matrix::new(
@@ -78,7 +85,7 @@ impl HostGenotypes<'_> {
         probabilities: Option<[&Matrix; 3]>,
         read: impl FnOnce(&mut dyn Source) -> Result<T>,
     ) -> Result<T> {
-        let Self { sites, samples, values, phased } = self;
+        let Self { sites, samples, values, phased, haploid } = self;
         let (chroms, positions) =
             (sites.required_text(Table::CHROM)?, sites.required_numbers(Table::POSITION)?);
         let [ids, references, alternates] =
@@ -103,15 +110,18 @@ impl HostGenotypes<'_> {
             let source = if *phased { MatrixSource::haplotypes } else { MatrixSource::genotypes };
             let mut source = source(list, names, view)?;
             if let Some(matrices) = probabilities {
-                let [none, one, two] = matrices.map(probabilities_in);
+                let [none, one, two] = matrices.map(call_values);
                 source = source.with_probabilities([none?, one?, two?])?;
+            }
+            if let Some(marks) = haploid {
+                source = source.with_haploid(call_values(marks)?)?;
             }
             read(&mut source)
         })
     }
 }
 
-fn probabilities_in<'a>(matrix: &'a Matrix) -> Result<ProbabilityMatrix<'a>> {
+fn call_values<'a>(matrix: &'a Matrix) -> Result<CallValues<'a>> {
     with_genotypes!(matrix, |view| Ok(view.into()))
 }
 
@@ -209,7 +219,8 @@ impl Job<'_> {
 ///
 /// Out: the tables "sites" (chrom, pos, id, ref, alt; a row for each ALT allele), "samples" (sample) and
 /// "summary" (phased, 1 if every call is; haploid, 1 if any is), and the `HPW_INT8` matrix "haplotypes", laid
-/// out as in `hpw_genotypes`. -1 marks a missing allele, and -2 the second column of a haploid call.
+/// out as in `hpw_genotypes`. -1 marks a missing allele, and -2 the second column of a haploid call. If there
+/// are such calls, the `HPW_INT8` matrix "haploid" marks them for `hpw_genotypes`.
 ///
 /// Ownership, NULL and failure: as for every job. Threads: any number at once.
 #[unsafe(no_mangle)]
@@ -235,6 +246,10 @@ fn read_genotypes(job: &Job) -> Result<()> {
     let haploid = alleles.as_slice().is_some_and(|alleles| alleles.contains(&-2));
     let summary = Table::new().integer("phased", [phased]).integer("haploid", [haploid]);
     result.add_table("summary", summary);
+    if haploid {
+        let marks = alleles.slice(ndarray::s![.., 1..;2]).mapv(|allele| i8::from(allele == -2));
+        result.add_matrix("haploid", marks);
+    }
     result.add_matrix("haplotypes", alleles);
     Ok(())
 }

@@ -130,6 +130,7 @@ hpw_genotypes <- function(x, sites = NULL, samples = NULL, phased = FALSE, trans
                           haploid = NULL) {
   if (has_own_sites(x)) {
     if (is.null(sites)) sites <- own_sites(x)
+    if (is.null(haploid) && inherits(x, "hpw_calls")) haploid <- haploid_of_calls(x)
     x <- x$genotypes
   }
   x <- matrix_item(x, "x")
@@ -207,10 +208,6 @@ genotypes_item <- function(x, name, sites = NULL, phased = NULL, usually_phased 
   } else if (!inherits(x, "hpw_genotypes")) {
     refuse("`", name, "` must be the path of a file, a matrix, or made by hpw_genotypes()")
   }
-  if (is.null(x$haploid)) matrix_genotypes_item(x) else temporary_vcf(x)
-}
-
-matrix_genotypes_item <- function(x) {
   item <- unclass(x)
   item$sites <- columns_of(as.list(x$sites)[intersect(site_columns, names(x$sites))])
   item$samples <- list(sample = x$samples)

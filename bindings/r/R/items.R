@@ -88,15 +88,10 @@ matrix_item <- function(value, name) {
   value
 }
 
-# The path of a file that lasts until the user's call returns.
-temporary_path <- function(ending) {
-  path <- tempfile(fileext = ending)
-  do.call(on.exit, list(call("unlink", path), add = TRUE), envir = sys.frame(user_frame()))
-  path
-}
-
+# Writes a table to a file that lasts until the user's call returns.
 temporary_table <- function(table, ...) {
-  path <- temporary_path(".tsv")
+  path <- tempfile(fileext = ".tsv")
+  do.call(on.exit, list(call("unlink", path), add = TRUE), envir = sys.frame(user_frame()))
   old <- options(scipen = 100)
   on.exit(options(old))
   utils::write.table(table, path, sep = "\t", na = "", fileEncoding = "UTF-8", ...)

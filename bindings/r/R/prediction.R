@@ -36,9 +36,6 @@ hpw_predict <- function(panel, targets, ..., map = NULL, sites = NULL, phased = 
     targets = genotypes_item(targets, "targets", sites, phased, model = model),
     output = path_item(output, "output"), site_report = request_item(site_report, "site_report")
   )
-  if (!isFALSE(probabilities) && is.character(items$targets) && !is.character(targets)) {
-    refuse("targets with haploid calls take no `probabilities`; give a file with GP")
-  }
   items <- c(items, probability_items(probabilities, targets, items$targets))
   params <- list(probabilities = if (!isFALSE(probabilities)) TRUE, ...)
   result <- run_on(panel, map, "predict", items, params, seed, threads)

@@ -53,8 +53,7 @@ hpw_file(path, manifest = NULL, reference = NULL, chromosomes = NULL)
   A file gives a row for each ALT allele, and is phased if all of its calls are.
 
   In haplotypes, the second allele of a haploid call is \code{NA}, or is ignored. In counts its allele counts
-  twice, and a 1 is missing. Genotypes with haploid calls reach a job through a temporary VCF, so large ones are
-  quicker as a path.
+  twice, and a 1 is missing.
 }
 \value{
   A list of class \code{hpw_genotypes} with \code{values}, \code{sites}, \code{samples}, \code{phased},

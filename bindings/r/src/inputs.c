@@ -117,6 +117,8 @@ static const hpw_genotypes *genotypes_from(SEXP list, SEXP kept) {
     } else {
         genotypes->counts = matrix;
     }
+    SEXP haploid = field(list, "haploid");
+    genotypes->haploid = haploid == R_NilValue ? NULL : matrix_from(haploid, 0, kept);
     return genotypes;
 }
 

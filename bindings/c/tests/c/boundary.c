@@ -15,7 +15,7 @@ static const hpw_table sites = {SITES, 2, site_columns};
 static const int8_t alleles[SITES][HAPLOTYPES] = {
     {0, 0, 1, 1, 0, 1}, {0, 0, 1, 1, 0, 1}, {1, 1, 0, 0, 1, 0}, {0, 0, 1, 1, 0, 1}};
 static const hpw_matrix haplotypes = {alleles, HPW_INT8, SITES, HAPLOTYPES, 0, 0};
-static const hpw_genotypes panel = {sizeof panel, &sites, NULL, &haplotypes, NULL};
+static const hpw_genotypes panel = {sizeof panel, &sites, NULL, &haplotypes, NULL, NULL};
 
 static hpw_model *small_model(void) {
     const double cm[SITES] = {0, 0.001, 0.002, 0.003};
@@ -28,7 +28,7 @@ static hpw_model *small_model(void) {
 
 /* One sample with ALT twice at the first site and one with REF twice, missing everywhere else. */
 static void predicts_from(const hpw_model *model, const hpw_table *typed, hpw_matrix counts) {
-    hpw_genotypes targets = {sizeof targets, typed, NULL, NULL, &counts};
+    hpw_genotypes targets = {sizeof targets, typed, NULL, NULL, &counts, NULL};
     hpw_result *result;
     OK(hpw_predict(model, ITEMS({"targets", HPW_GENOTYPES, &targets}), NULL, NULL, &result, &error));
     const hpw_matrix *dosages = hpw_result_matrix(result, "haplotype_dosages");
@@ -62,7 +62,7 @@ static void settles_a_doubtful_call(const hpw_model *model) {
     for (size_t count = 0; count < 3; count++) {
         p[count] = (hpw_matrix){shares[count], HPW_DOUBLE, SITES, 1, 0, 0};
     }
-    const hpw_genotypes targets = {sizeof targets, &sites, NULL, NULL, &calls};
+    const hpw_genotypes targets = {sizeof targets, &sites, NULL, NULL, &calls, NULL};
     const hpw_item *items = ITEMS({"targets", HPW_GENOTYPES, &targets}, {"p_aa", HPW_MATRIX, p},
                                   {"p_ab", HPW_MATRIX, p + 1}, {"p_bb", HPW_MATRIX, p + 2});
     hpw_result *result;
@@ -76,11 +76,30 @@ static void settles_a_doubtful_call(const hpw_model *model) {
           "shape");
 }
 
+static void keeps_haploid_calls(void) {
+    const int8_t flags[3] = {1, 0, 1}, counts[SITES][3] = {{2, 1, 1}, {0, 2, 0}, {0, 0, 2}, {2, 2, -1}};
+    const int8_t wanted[SITES][6] = {
+        {1, -2, 0, 1, -1, -2}, {0, -2, 1, 1, 0, -2}, {0, -2, 0, 0, 1, -2}, {1, -2, 1, 1, -1, -2}};
+    hpw_matrix matrix = {counts, HPW_INT8, SITES, 3, 0, 0}, marks = {flags, HPW_INT8, SITES, 3, 0, 1};
+    const hpw_genotypes given = {sizeof given, &sites, NULL, NULL, &matrix, &marks};
+    hpw_result *first, *second;
+    OK(hpw_read_genotypes(ITEMS({"genotypes", HPW_GENOTYPES, &given}), NULL, NULL, &first, &error));
+    const hpw_genotypes again = {sizeof again, &sites, NULL, hpw_result_matrix(first, "haplotypes"), NULL,
+                                 hpw_result_matrix(first, "haploid")};
+    OK(hpw_read_genotypes(ITEMS({"genotypes", HPW_GENOTYPES, &again}), NULL, NULL, &second, &error));
+    HOLDS(memcmp(hpw_result_matrix(second, "haplotypes")->data, wanted, sizeof wanted) == 0);
+    hpw_result_free(first);
+    hpw_result_free(second);
+    marks.columns = 2;
+    FAILS(hpw_read_genotypes(ITEMS({"genotypes", HPW_GENOTYPES, &given}), NULL, NULL, NULL, &error),
+          HPW_ERROR_USAGE, "haploid");
+}
+
 static void phases_a_panel_of_counts(void) {
     const int8_t counts[SITES][6] = {
         {0, 2, 1, 0, 2, 1}, {0, 2, 1, 0, -1, 1}, {2, 0, 1, 2, 0, 1}, {0, 2, 1, 0, 2, 1}};
     const hpw_matrix matrix = {counts, HPW_INT8, SITES, 6, 0, 0};
-    const hpw_genotypes unphased = {sizeof unphased, &sites, NULL, NULL, &matrix};
+    const hpw_genotypes unphased = {sizeof unphased, &sites, NULL, NULL, &matrix, NULL};
     hpw_model *model;
     hpw_result *result;
     OK(hpw_model_fit(ITEMS({"panel", HPW_GENOTYPES, &unphased}), NULL, NULL, &model, &error));
@@ -103,11 +122,11 @@ static void refuses_genotypes(hpw_genotypes genotypes, hpw_status status, const 
 }
 
 static void refuses_matrix(hpw_matrix matrix, const char *words) {
-    refuses_genotypes((hpw_genotypes){0, &sites, NULL, &matrix, NULL}, HPW_ERROR_USAGE, words);
+    refuses_genotypes((hpw_genotypes){0, &sites, NULL, &matrix, NULL, NULL}, HPW_ERROR_USAGE, words);
 }
 
 static void refuses_sites(hpw_table table, hpw_status status, const char *words) {
-    refuses_genotypes((hpw_genotypes){0, &table, NULL, &haplotypes, NULL}, status, words);
+    refuses_genotypes((hpw_genotypes){0, &table, NULL, &haplotypes, NULL, NULL}, status, words);
 }
 
 static void refuses_null_pointers(const hpw_model *model) {
@@ -135,8 +154,8 @@ static void refuses_null_pointers(const hpw_model *model) {
     NULL_REFUSED(hpw_plugin_check(NULL, NULL, NULL, NULL, NULL, &error));
     NULL_REFUSED(hpw_table_write(NULL, "-", &error));
     NULL_REFUSED(hpw_table_write(&sites, NULL, &error));
-    refuses_genotypes((hpw_genotypes){0, NULL, NULL, &haplotypes, NULL}, HPW_ERROR_USAGE, "NULL");
-    refuses_genotypes((hpw_genotypes){0, &sites, NULL, NULL, NULL}, HPW_ERROR_USAGE, "NULL");
+    refuses_genotypes((hpw_genotypes){0, NULL, NULL, &haplotypes, NULL, NULL}, HPW_ERROR_USAGE, "NULL");
+    refuses_genotypes((hpw_genotypes){0, &sites, NULL, NULL, NULL, NULL}, HPW_ERROR_USAGE, "NULL");
     refuses_matrix((hpw_matrix){NULL, HPW_INT8, SITES, HAPLOTYPES, 0, 0}, "NULL");
     refuses_sites((hpw_table){SITES, 2, NULL}, HPW_ERROR_USAGE, "NULL");
     refuses_sites(TABLE(SITES, {"chrom", HPW_TEXT, NULL}), HPW_ERROR_USAGE, "NULL");
@@ -230,7 +249,7 @@ static void queries_the_model(const hpw_model *model) {
 
     OK(hpw_sample(model, NULL, "{\"count\": 8}", NULL, &result, &error));
     hpw_genotypes drawn = {sizeof drawn, hpw_result_table(result, "sites"), NULL,
-                           hpw_result_matrix(result, "haplotypes"), NULL};
+                           hpw_result_matrix(result, "haplotypes"), NULL, NULL};
     OK(hpw_read_genotypes(ITEMS({"genotypes", HPW_GENOTYPES, &drawn}), NULL, NULL, &read, &error));
     has_shape(read, "sites", SITES, 5);
     HOLDS(memcmp(hpw_result_matrix(read, "haplotypes")->data, drawn.haplotypes->data, SITES * 8) == 0);
@@ -256,6 +275,7 @@ int main(void) {
     HOLDS(hpw_abi_version() == HPW_ABI_VERSION && strchr(hpw_version(), '.'));
     hpw_model *model = small_model();
     reads_every_layout(model);
+    keeps_haploid_calls();
     phases_a_panel_of_counts();
     settles_a_doubtful_call(model);
     refuses_null_pointers(model);

@@ -51,7 +51,8 @@ test_that("the males of an XSnpMatrix or a marked matrix are haploid", {
   expect_identical(predict(x_model, marked(read$values, haploid = is_male), seed = 1), wanted)
   expect_refused(marked(read$values, haploid = TRUE), "each sample")
   expect_refused(predict(x_model, marked(read$values + 0.5, haploid = is_male)), "0.5", "input")
-  expect_refused(predict(x_model, read, probabilities = TRUE), "haploid")
+  sure <- lapply(c(p_aa = 0, p_ab = 1, p_bb = 2), function(count) (read$values == count) + 0)
+  expect_identical(predict(x_model, read, probabilities = sure, seed = 1), wanted)
   snps <- snp_matrix(as.matrix(read), "XSnpMatrix", diploid = !is_male)
   expect_identical(predict(x_model, snps, sites = read$sites, seed = 1), wanted)
 })
@@ -70,4 +71,15 @@ test_that("an XSnpMatrix is coded and lies as a SnpMatrix does", {
   expect_identical(predict(model, snps, sites = typed$sites, seed = 1),
                    predict(model, counts, seed = 1))
   expect_identical(hpw_concordance(snps, counts), hpw_concordance(counts, counts))
+})
+
+test_that("calls keep the ploidy that their VCF has", {
+  arrays <- hpw_simulate_intensities(200, 30, x_markers = 0.2, seed = 1)
+  path <- tempfile(fileext = ".vcf")
+  suppressWarnings(hpw_call(arrays, output = path, seed = 1))
+  written <- hpw_read_genotypes(path)
+  own <- hpw_genotypes(hpw_call(arrays, seed = 1))[written$sites$id, ]
+  called <- !is.na(own$values)
+  expect_gt(sum(own$haploid[called]), 500)
+  expect_identical(own$haploid[called], written$haploid[called])
 })
