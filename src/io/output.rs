@@ -8,8 +8,18 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use super::{at_file, name::is_standard_stream, overwrite::indexes};
-use crate::Result;
+use super::{
+    at_file,
+    name::{ending, is_standard_stream},
+    overwrite::indexes,
+};
+use crate::{Error, Result};
+
+/// Endings that promise what no output is. Any other that is not known gets a job's usual format.
+const FOREIGN_ENDINGS: [&str; 14] = [
+    "xlsx", "xls", "ods", "parquet", "rds", "pdf", "png", "pgen", "bgen", "zip", "tar", "xz",
+    "zst", "bz2",
+];
 
 /// A file that is written under a temporary name, and takes its own on [`commit`](Self::commit).
 /// Dropped before that, it leaves nothing. A pipe or device is written directly.
@@ -77,7 +87,12 @@ impl Write for Destination {
 impl Output {
     /// Starts writing to `path`.
     pub fn create(path: &Path) -> Result<Self> {
-        let destination = at_file(path, || Ok(Destination::new(path)?))?;
+        let destination = at_file(path, || match ending(path) {
+            own if FOREIGN_ENDINGS.contains(&&*own) => Err(Error::usage(format!(
+                ".{own} files are not written; tables are .tsv, .csv or .json, and .gz compresses"
+            ))),
+            _ => Ok(Destination::new(path)?),
+        })?;
         Ok(Self { writer: BufWriter::with_capacity(1 << 16, destination), path: path.to_owned() })
     }
 

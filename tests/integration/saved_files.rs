@@ -164,3 +164,10 @@ fn small_numbers_keep_six_digits_in_tables() {
     hapweave::io::TableWriter::create(&folder.path("p.tsv")).unwrap().write(&table).unwrap();
     assert_eq!(folder.text("p.tsv"), "p\n0.000000\n0.250000\n1.23457e-4\n7.65432e-300\n");
 }
+
+#[test]
+fn an_output_is_not_given_the_name_of_another_format() {
+    for name in ["power.XLSX", "power.tsv.zst"] {
+        Folder::new().fails(&format!("power -o {name}"), 2, &[name, "not written"]);
+    }
+}
