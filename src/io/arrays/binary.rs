@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, io::Read, path::Path};
 
-use crate::{Error, Result, error::bail, io::input::Input};
+use crate::{Error, Result, io::input::Input};
 
 /// Twice the manifest of an array of five million markers.
 const MAX_FILE_BYTES: u64 = 2 << 30;
@@ -16,13 +16,7 @@ pub fn magic(path: &Path) -> Result<Vec<u8>> {
 
 /// A whole file, unpacked.
 pub fn load(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if Input::open(path)?.into_unpacked().take(MAX_FILE_BYTES).read_to_end(&mut bytes)? as u64
-        == MAX_FILE_BYTES
-    {
-        bail!("the file is larger than the limit of {} GiB", MAX_FILE_BYTES >> 30);
-    }
-    Ok(bytes)
+    Input::open(path)?.into_bytes(MAX_FILE_BYTES)
 }
 
 fn truncated(detail: std::fmt::Arguments) -> Error {

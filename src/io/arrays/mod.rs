@@ -1,7 +1,7 @@
 //! The files of SNP arrays, as their vendors' programs write them and as plain tables.
 
 mod batch;
-mod binary;
+pub(super) mod binary;
 mod bpm;
 mod cells;
 mod files;

@@ -1,9 +1,6 @@
-//! Tabix and CSI indexes, to find a chromosome and beside compressed output.
+//! Tabix and CSI indexes beside compressed output.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use noodles_bgzf::VirtualPosition;
 use noodles_core::Position;
@@ -22,56 +19,15 @@ use noodles_csi::{
     },
 };
 
-use super::header::Header;
-use crate::{Context, Error, Result, data::same_chromosome, io::Output};
+use crate::{Error, Result, io::Output};
 
-const ENDINGS: [&str; 2] = ["csi", "tbi"];
+pub const ENDINGS: [&str; 2] = ["csi", "tbi"];
 
 /// Tabix reaches 2²⁹. Records may end somewhat past their position.
 const TABIX_LAST_BP: u32 = (1 << 29) - (1 << 20);
 
-fn beside(data: &Path, ending: &str) -> PathBuf {
+pub fn beside(data: &Path, ending: &str) -> PathBuf {
     data.with_added_extension(ending)
-}
-
-/// Where an index says that a chromosome is.
-pub struct Entry {
-    pub path: PathBuf,
-    pub start: VirtualPosition,
-    pub records: u64,
-}
-
-pub fn warn_stale(index: &Path, context: &Context) {
-    context.warn(format!(
-        "the index {} is stale, so the whole file is read; index the file again",
-        index.display()
-    ));
-}
-
-/// Looks a chromosome up in the index beside a file, unless that is missing or stale.
-pub fn find(data: &Path, chrom: &str, header: &Header, context: &Context) -> Option<Entry> {
-    let path = ENDINGS.iter().map(|ending| beside(data, ending)).find(|path| path.is_file())?;
-    let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
-    let index: Option<Box<dyn BinningIndex>> = match path.extension() {
-        _ if modified(&path) < modified(data) => None,
-        Some(ending) if ending == "csi" => {
-            noodles_csi::fs::read(&path).ok().map(|index| Box::new(index) as _)
-        }
-        _ => noodles_tabix::fs::read(&path).ok().map(|index| Box::new(index) as _),
-    };
-    let Some(index) = index else {
-        warn_stale(&path, context);
-        return None;
-    };
-    let number = match index.header() {
-        Some(names) => names
-            .reference_sequence_names()
-            .iter()
-            .position(|name| same_chromosome(&name.to_string(), chrom))?,
-        None => *header.contigs.iter().find(|(_, name)| same_chromosome(name, chrom))?.0,
-    };
-    let metadata = index.reference_sequences().nth(number)?.metadata()?;
-    Some(Entry { start: metadata.start_position(), records: metadata.mapped_record_count(), path })
 }
 
 /// The index of a file that is being written.

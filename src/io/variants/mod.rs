@@ -1,6 +1,6 @@
 //! VCF 4.x and BCF 2.2.
 //!
-//! noodles handles BGZF blocks and indexes. The records are read and written here, because only the
+//! noodles handles BGZF blocks and writes indexes. The records are read and written here, because only the
 //! sites and GT matter and decoding them straight to bits is many times faster. So is the header,
 //! of which only the names matter, and which real files often write against the specification.
 
@@ -10,6 +10,7 @@ mod calls;
 mod fields;
 mod header;
 mod index;
+mod index_read;
 pub(super) mod meta;
 mod reader;
 mod vcf_read;

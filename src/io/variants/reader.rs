@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{bcf_read, header::Header, index, vcf_read};
+use super::{bcf_read, header::Header, index_read, vcf_read};
 use crate::{
     Context, Error, ErrorKind, Result,
     data::{Block, BlockSink, MAX_POSITION_BP, Record, Site, Source, may_be_chromosome},
@@ -27,13 +27,13 @@ pub fn read<T>(
     let mut reader = Reader::new(input, only, context)?;
     let entry = only
         .filter(|_| reader.batches.can_seek())
-        .and_then(|only| index::find(path, only, &reader.header, context));
+        .and_then(|only| index_read::find(path, only, &reader.header, context));
     let Some(entry) = entry else { return build(&mut reader) };
     reader.indexed_records = Some(entry.records);
     match reader.batches.seek(entry.start, context).and_then(|()| build(&mut reader)) {
         Err(error) if error.kind() == ErrorKind::Input => {
             let result = build(&mut Reader::new(Input::open(path)?, only, context)?);
-            result.inspect(|_| index::warn_stale(&entry.path, context))
+            result.inspect(|_| index_read::warn_stale(&entry.path, context))
         }
         result => result,
     }
