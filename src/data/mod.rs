@@ -47,7 +47,7 @@ pub use region::{ChromosomeNames, Region, UNKNOWN_CHROMOSOME, may_be_chromosome,
 pub use samples::SampleDetails;
 pub use sites::{MAX_POSITION_BP, Site, Sites, complement};
 pub use store::{Chunk, Chunks, Extent, Storage};
-pub(crate) use store::{damaged, framed, read_blob, read_frame, write_blob};
+pub(crate) use store::{damaged, framed, most_unpacked, read_blob, read_frame, write_blob};
 pub use table::{Column, Table};
 pub use texts::Texts;
 pub use window::Window;

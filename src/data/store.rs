@@ -15,6 +15,11 @@ use crate::{
 const CHUNK_SITES: usize = 1024;
 const CHUNK_BYTES: usize = 1 << 20;
 
+/// A blob may unpack to this many bytes, or to this many times its size if that is more. So a small
+/// file cannot ask for much memory.
+const FREELY_UNPACKED_BYTES: u64 = 16 << 20;
+const MAX_BLOB_RATIO: u64 = 32;
+
 /// Bytes that are appended once and then read from any thread.
 pub trait Storage: Send + Sync + 'static {
     /// The number of bytes held.
@@ -125,12 +130,26 @@ pub(crate) fn read_frame<T: serde::de::DeserializeOwned>(
     Ok(Ok((serde_json::from_slice(&json).map_err(damaged)?, PREAMBLE_BYTES + length)))
 }
 
+/// The most bytes that a blob of this length may unpack to. LZ4 itself shrinks nothing 256 times.
+pub(crate) fn most_unpacked(length: u64) -> u64 {
+    length.saturating_mul(256).min(FREELY_UNPACKED_BYTES.max(length.saturating_mul(MAX_BLOB_RATIO)))
+}
+
+/// The size of `bytes`, and an LZ4 block that holds them as they are: one run of at least 15 literals.
+fn as_literals(bytes: &[u8]) -> Vec<u8> {
+    let (size, run) = (bytes.len() as u32, bytes.len() - 15);
+    [&size.to_le_bytes()[..], &[0xf0], &vec![255; run / 255], &[(run % 255) as u8], bytes].concat()
+}
+
 /// Appends a blob: the CRC-32 of the rest, the unpacked size, and an LZ4 block.
 pub(crate) fn write_blob(storage: &mut dyn Storage, bytes: &[u8]) -> Result<Extent> {
     if u32::try_from(bytes.len()).is_err() {
         bail!("the sites of one position take more than the limit of 4 GiB");
     }
-    let packed = lz4_flex::block::compress_prepend_size(bytes);
+    let mut packed = lz4_flex::block::compress_prepend_size(bytes);
+    if bytes.len() as u64 > most_unpacked(packed.len() as u64) {
+        packed = as_literals(bytes);
+    }
     let offset = storage.size();
     storage.append(&crc32fast::hash(&packed).to_le_bytes())?;
     storage.append(&packed)?;
@@ -146,12 +165,14 @@ pub(crate) fn read_blob<T>(
     let stored = extent.read_checked(storage)?;
     let unpack = || {
         let (size, block) = lz4_flex::block::uncompressed_size(&stored[4..]).map_err(damaged)?;
-        // LZ4 cannot shrink anything by more than this, so a larger claim is a lie.
-        if size / 256 > block.len() {
-            return Err(damaged("a chunk claims more than it holds"));
+        let overclaimed = || damaged("a chunk claims more than it holds");
+        if size as u64 > most_unpacked(extent.length) {
+            return Err(overclaimed());
         }
         let mut bytes = try_filled(0, size)?;
-        lz4_flex::block::decompress_into(block, &mut bytes).map_err(damaged)?;
+        if lz4_flex::block::decompress_into(block, &mut bytes).map_err(damaged)? < size {
+            return Err(overclaimed());
+        }
         decode(&bytes)
     };
     unpack().map_err(|error| storage.blame(error))
@@ -346,6 +367,19 @@ impl ChunkWriter {
             sites: write_blob(storage, &sites.encode())?,
             calls: write_blob(storage, &notes.encode(planes))?,
         });
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_blob_that_packs_too_well_is_stored_so_that_it_loads() -> Result<()> {
+        let (bytes, mut storage) = (vec![7; FREELY_UNPACKED_BYTES as usize + 1], Vec::new());
+        let extent = write_blob(&mut storage, &bytes)?;
+        assert!(read_blob(&storage, extent, |loaded| Ok(loaded == bytes))?);
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     Context, Params, Result,
     data::{
         Chunk, Chunks, Contig, Curve, Extent, MAX_POSITION_BP, Panel, Phase, Storage, damaged,
-        framed, read_blob, read_frame, write_blob,
+        framed, most_unpacked, read_blob, read_frame, write_blob,
     },
     error::bail,
     haplotype::HaplotypeMethod,
@@ -54,6 +54,16 @@ fn is_given(phase: &Phase) -> bool {
 /// The number of sites, the first and last position, and the lengths of the two blobs.
 #[derive(Serialize, Deserialize)]
 struct SavedChunk(u32, u32, u32, u64, u64);
+
+impl SavedChunk {
+    /// Jobs allocate by the number of sites before they load any, so the blob must have room for them.
+    fn is_consistent(&self) -> bool {
+        const LEAST_SITE_BYTES: u64 = 5;
+        let &Self(sites, first_bp, last_bp, sites_bytes, _) = self;
+        (1..=most_unpacked(sites_bytes) / LEAST_SITE_BYTES).contains(&sites.into())
+            && (first_bp..=MAX_POSITION_BP).contains(&last_bp)
+    }
+}
 
 impl Model {
     /// Whether a file that starts with these bytes is a model file.
@@ -201,10 +211,7 @@ fn read_header(storage: &dyn Storage) -> Result<(Header, u64)> {
         .map_err(|version| newer(&format!("format version {version}")))?;
     let consistent = |contig: &SavedContig| {
         !contig.chunks.is_empty()
-            && contig
-                .chunks
-                .iter()
-                .all(|chunk| chunk.0 > 0 && chunk.1 <= chunk.2 && chunk.2 <= MAX_POSITION_BP)
+            && contig.chunks.iter().all(SavedChunk::is_consistent)
             && contig.chunks.is_sorted_by(|a, b| a.2 < b.1)
             && contig.haploid_samples.is_sorted_by(|a, b| a < b)
             && contig.haploid_samples.last().is_none_or(|&last| last < header.samples.len())
