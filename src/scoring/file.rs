@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::{EvolutionaryModel, Formula};
 use crate::{Error, Result, error::bail};
@@ -17,6 +17,9 @@ const VERSION: u32 = 1;
 struct File<T> {
     format: String,
     version: u32,
+    /// A file that was written by hand has none.
+    #[serde(default)]
+    crc32: Option<u32>,
     formula: T,
 }
 
@@ -59,18 +62,26 @@ impl Saved {
         }
     }
 
-    fn read(bytes: &[u8]) -> Result<Self> {
+    /// Of the formula rather than of its text, so that the JSON may be laid out anew.
+    fn checksum(&self) -> u32 {
+        crc32fast::hash(&postcard::to_stdvec(self).expect("numbers and text always serialise"))
+    }
+
+    /// Returns the formula, and the checksum that the file gives for it.
+    fn read(bytes: &[u8]) -> Result<(Self, Option<u32>)> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         let damaged = |error: serde_json::Error| {
             Error::input(format!("this is not a scoring model, or it is damaged ({error})"))
         };
-        let file: File<serde_json::Value> = serde_json::from_slice(bytes).map_err(damaged)?;
+        // The version comes first, since the formula of a later one may not be readable.
+        let file: File<IgnoredAny> = serde_json::from_slice(bytes).map_err(damaged)?;
         if file.format != FORMAT {
             bail!("this is not a scoring model");
         } else if file.version != VERSION {
             bail!("format version {} is newer than this hapweave; upgrade it", file.version);
         }
-        serde_json::from_value(file.formula).map_err(damaged)
+        let file: File<Self> = serde_json::from_slice(bytes).map_err(damaged)?;
+        Ok((file.formula, file.crc32))
     }
 
     fn into_formula(self, find: &FindModel) -> Result<Formula> {
@@ -107,7 +118,9 @@ impl Saved {
 impl Formula {
     /// The bytes of a `.hws` file.
     pub fn save(&self) -> Vec<u8> {
-        let file = File { format: FORMAT.to_owned(), version: VERSION, formula: Saved::new(self) };
+        let formula = Saved::new(self);
+        let crc32 = Some(formula.checksum());
+        let file = File { format: FORMAT.to_owned(), version: VERSION, crc32, formula };
         let mut bytes = serde_json::to_vec(&file).expect("numbers and text always serialise");
         bytes.push(b'\n');
         bytes
@@ -115,11 +128,20 @@ impl Formula {
 
     /// Loads what [`save`](Self::save) wrote, and finds each model by name with `find`.
     pub fn load(bytes: &[u8], find: &FindModel) -> Result<Self> {
-        Saved::read(bytes)?.into_formula(find)
+        let (saved, given) = Saved::read(bytes)?;
+        let intact = given.is_none_or(|given| given == saved.checksum());
+        // This goes first because its errors say more.
+        let formula = saved.into_formula(find)?;
+        if !intact {
+            bail!(
+                "the scoring model is damaged (its checksum does not match); copy it again or, if you edited it, remove its crc32"
+            );
+        }
+        Ok(formula)
     }
 }
 
 /// The values of one model in a file that is compiled in.
 pub(super) fn saved_values(bytes: &[u8], name: &str) -> Result<Vec<f64>> {
-    Saved::read(bytes)?.into_values(name).ok_or_else(|| Error::input("no built-in values"))
+    Saved::read(bytes)?.0.into_values(name).ok_or_else(|| Error::input("no built-in values"))
 }

@@ -16,8 +16,8 @@ use crate::{
     scoring::{Formula, Posterior, Scores},
 };
 
-/// A hundred times a mixture of ten 64 by 64 tables.
-const MAX_FORMULA_BYTES: u64 = 64 << 20;
+/// Twenty times a mixture of ten 64 by 64 tables.
+const MAX_FORMULA_BYTES: u64 = 16 << 20;
 
 /// What a file of scores holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
