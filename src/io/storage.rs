@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, Write},
+    io::{BufRead, Write},
     path::Path,
 };
 
@@ -11,6 +11,9 @@ use crate::{Error, Result, data::Storage};
 
 /// A spool moves to a temporary file when it outgrows this.
 const MEMORY_BYTES: usize = 16 << 20;
+
+/// What names the temporary folder.
+const FOLDER_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
 
 /// A file that is read by position, so that threads and forked children can share it.
 pub struct FileStorage {
@@ -25,16 +28,22 @@ impl FileStorage {
         let (file, size) = match input.file.take() {
             Some(regular) => regular,
             None => {
-                let mut file = Self::temporary()?.file;
-                let size = io::copy(&mut input.into_raw(), &mut file)?;
-                (file, size)
+                let (mut copy, mut pipe) = (Self::temporary()?, input.into_raw());
+                while let bytes @ [_, ..] = pipe.fill_buf()? {
+                    let length = bytes.len();
+                    copy.append(bytes)?;
+                    pipe.consume(length);
+                }
+                (copy.file, copy.size)
             }
         };
         Ok(Self { file, size, name: path.display().to_string() })
     }
 
     fn temporary() -> Result<Self> {
-        let name = format!("a temporary file in {}", tempfile::env::temp_dir().display());
+        let folder = tempfile::env::temp_dir();
+        let name =
+            format!("a temporary file in {} (set {FOLDER_VARIABLE} to move it)", folder.display());
         let file = tempfile::tempfile().map_err(|error| Error::from(error).at(&name))?;
         Ok(Self { file, size: 0, name })
     }
@@ -65,7 +74,7 @@ impl Storage for FileStorage {
                 &mut buffer[filled..],
                 offset + filled as u64,
             )? {
-                0 => return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()),
+                0 => return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into()),
                 read => filled += read,
             }
         }
