@@ -21,6 +21,8 @@ mod model_file;
 mod models;
 #[cfg(target_os = "linux")]
 mod odd_names;
+#[cfg(target_os = "linux")]
+mod overclaiming;
 mod panels;
 mod phasing;
 mod power;
@@ -32,7 +34,10 @@ mod regions;
 mod safe_output;
 #[cfg(target_os = "linux")]
 mod saved_files;
+#[cfg(target_os = "linux")]
+mod saved_parts;
 mod scoring;
+mod scoring_checksum;
 mod scoring_files;
 mod scoring_real;
 mod selectors;
@@ -45,3 +50,4 @@ mod vcf;
 mod vendor_binary;
 mod vendor_real;
 mod vendor_reports;
+mod vendor_writers;
