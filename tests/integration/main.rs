@@ -12,6 +12,8 @@ mod design_files;
 mod filtering;
 mod filtering_files;
 mod formats;
+#[cfg(target_os = "linux")]
+mod fuzz_findings;
 mod genotype_files;
 mod layers;
 #[cfg(target_os = "linux")]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Contig, Panel};
 use crate::{
     Error, Result,
-    data::{Block, Chunk, Chunks, Record, Storage, ones, set_bit, store::ChunkWriter},
+    data::{Block, Chunk, Chunks, Record, Storage, damaged, ones, set_bit, store::ChunkWriter},
 };
 
 /// Where a contig's haplotypes come from. Model files hold these names.
@@ -46,6 +46,10 @@ impl Contig {
     /// A chunk with two columns a sample, and either `as_typed` or with the alleles that were filled.
     pub(crate) fn wide_block(&self, chunk: &Chunk, as_typed: bool) -> Result<Block> {
         let block = self.chunks.block(chunk)?;
+        // A panel keeps ploidy by contig.
+        if block.calls.haploid.counts().iter().any(|&count| count > 0) {
+            return Err(self.chunks.storage.blame(damaged("a chunk marks calls as haploid")));
+        }
         let clears_filled = as_typed && block.calls.missing.counts().iter().any(|&count| count > 0);
         if self.haploid_samples.is_empty() && !clears_filled {
             return Ok(block);
