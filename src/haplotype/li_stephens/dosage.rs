@@ -74,30 +74,31 @@ impl Averager {
     pub fn mean(&mut self, phasings: usize, classes: &[u32]) -> Copying {
         let (mut sums, mut seen) =
             (vec![[0.0; 3]; classes.len()], vec![0; classes.len().div_ceil(64)]);
-        let mut means = Vec::new();
+        let mut means = vec![(0, [0.0; 3]); classes.len()];
+        let plus = |a: [f32; 3], b: [f32; 3]| [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
+        let strength = |[unbroken, left, right]: [f32; 3]| unbroken + 0.5 * (left + right);
         self.copying.clear();
         for gathered in &mut self.gaps {
             for (state, parts) in gathered.drain(..) {
-                let sum = &mut sums[state as usize];
-                *sum = [0, 1, 2].map(|part| sum[part] + parts[part]);
+                sums[state as usize] = plus(sums[state as usize], parts);
                 set_bit(&mut seen, state as usize, true);
             }
-            means.clear();
-            means.extend(
-                ones(seen.iter_mut().map(std::mem::take))
-                    .map(|state| (state, std::mem::take(&mut sums[state]))),
-            );
+            let (mut all, mut peak, mut found) = ([f32::MIN_POSITIVE; 3], 0.0_f32, 0);
+            ones(seen.iter_mut().map(std::mem::take)).for_each(|state| {
+                let parts = std::mem::take(&mut sums[state]);
+                (all, peak) = (plus(all, parts), peak.max(strength(parts)));
+                (means[found], found) = ((state, parts), found + 1);
+            });
             // As in a single phasing, weak states give way to the others, or they would pile up.
-            let strength = |[unbroken, left, right]: [f32; 3]| unbroken + 0.5 * (left + right);
-            let least = CUTOFF * means.iter().map(|mean| strength(mean.1)).fold(0.0, f32::max);
-            let total = |means: &[(usize, [f32; 3])]| {
-                means.iter().fold([f32::MIN_POSITIVE; 3], |sum, mean| {
-                    [0, 1, 2].map(|part| sum[part] + mean.1[part])
-                })
-            };
-            let all = total(&means);
-            means.retain(|mean| strength(mean.1) > least);
-            let kept = total(&means);
+            // Which they are is hard to predict, so there is no branch.
+            let mut strong = 0;
+            for index in 0..found {
+                let mean = means[index];
+                means[strong] = mean;
+                strong += usize::from(strength(mean.1) > CUTOFF * peak);
+            }
+            let means = &means[..strong];
+            let kept = means.iter().fold([f32::MIN_POSITIVE; 3], |sum, mean| plus(sum, mean.1));
             let factors = [0, 1, 2].map(|part| all[part] / kept[part] / phasings as f32);
             self.copying.push_gap(means.iter().map(|&(state, parts)| {
                 Copied::new(classes[state], [0, 1, 2].map(|part| parts[part] * factors[part]))
