@@ -168,6 +168,6 @@ fn small_numbers_keep_six_digits_in_tables() {
 #[test]
 fn an_output_is_not_given_the_name_of_another_format() {
     for name in ["power.XLSX", "power.tsv.zst"] {
-        Folder::new().fails(&format!("power -o {name}"), 2, &[name, "not written"]);
+        small_files().fails(&format!("power -o {name}"), 2, &[name, "not written"]);
     }
 }
