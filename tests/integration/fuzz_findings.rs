@@ -5,7 +5,7 @@ use hapweave::{
     prediction::{Dosages, write_haplotypes},
 };
 
-use crate::{saved_parts::Parts, support::Folder, vcf::Vcf};
+use crate::{saved_parts::Parts, support::Folder, vcf::Vcf, vendor_reports::saved};
 
 #[test]
 fn a_model_file_that_marks_a_second_allele_as_haploid_is_refused() -> Result<()> {
@@ -23,4 +23,12 @@ fn a_model_file_that_marks_a_second_allele_as_haploid_is_refused() -> Result<()>
     let error = write_haplotypes(model.panel(), &mut Dosages::default(), &context).unwrap_err();
     assert!(error.to_string().contains("damaged (a chunk marks calls as haploid)"), "{error}");
     Ok(())
+}
+
+#[test]
+fn a_report_with_spaces_may_have_a_quoted_column_of_several_words() {
+    let folder = Folder::new();
+    let table = "SNP Name Sample ID \"my note\" X Y \"a last note\"\nm s 7 0.5 0.25 8\n";
+    folder.write("report.txt", format!("[Header]\nNum SNPs 1\n[Data]\n{table}"));
+    assert_eq!(saved(&folder, "report.txt").0[&("m".into(), "s".into())], [0.5, 0.25]);
 }

@@ -72,9 +72,9 @@ pub fn joined<'a>(mut words: &[&'a str]) -> Vec<&'a str> {
     while let [first, ..] = *words {
         let length = |name: &str| name.split(' ').count();
         let starts = |name: &&str| name.split(' ').eq(words.iter().copied().take(length(name)));
-        let name = NAMES.into_iter().find(starts).unwrap_or(first);
-        fields.push(name);
-        words = &words[length(name)..];
+        let name = NAMES.into_iter().find(starts);
+        fields.push(name.unwrap_or(first));
+        words = &words[name.map_or(1, length)..];
     }
     fields
 }
