@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time every method through every interface, beside its peers, and print the results as Markdown.
 
-It builds and installs hapweave under target/everything, and simulates the inputs there. It fails if
+It builds hapweave, and keeps its drivers and simulated inputs in target/everything. It fails if
 two interfaces write different files. Needs msprime, GNU time, C and C++ compilers, R with mclust,
 bcftools, tabix, beagle, minimac4 and plink1.9.
 """
@@ -25,6 +25,7 @@ from measure import Cost, cost_of, shell
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 WORK = TARGET / "everything"
+COMMAND = TARGET / "release/hapweave"
 DRIVERS = {
     "Rust": [TARGET / "release/examples/driver"],
     "C": [WORK / "driver-c"],
@@ -47,15 +48,15 @@ class Timing:
 
 
 def build() -> None:
-    """Install the libraries, the command and the R package, and compile the drivers."""
+    """Build the libraries, the command, the drivers and the R package."""
     work, target = shlex.quote(str(WORK)), shlex.quote(str(TARGET))
-    linked = f"-O2 -I {work}/include -L {work}/lib -lhapweave -Wl,-rpath,{work}/lib"
+    linked = f"-O2 -I include {work}/libhapweave.so.1 -Wl,-rpath,{work}"
     steps = [
         "cargo build --locked --release --lib --bins --example driver",
-        f"./install.sh {work}",
+        f"mkdir -p {work}/R",
+        f"cp {target}/release/libhapweave.so {work}/libhapweave.so.1",
         f"cc benches/drivers/driver.c {linked} -o {work}/driver-c",
         f"c++ -std=c++17 benches/drivers/driver.cpp {linked} -o {work}/driver-cpp",
-        f"mkdir -p {work}/R",
         f"export HAPWEAVE_STATIC_LIB={target}/release/libhapweave.a",
         f"R CMD INSTALL --clean --library={work}/R bindings/r",
     ]
@@ -72,7 +73,7 @@ def prepared(size: str, seed: int) -> Path:
         unfinished.rename(folder)
     shutil.rmtree(folder / "arrays", ignore_errors=True)
     for arguments in preparations(SIZES[size], seed):
-        shell(f"{shlex.quote(str(WORK / 'bin/hapweave'))} {arguments}", folder)
+        shell(f"{shlex.quote(str(COMMAND))} {arguments}", folder)
     return folder
 
 
@@ -86,7 +87,7 @@ def commands(case: Case, threads: int) -> dict[str, str]:
         for key, value in case.params.items():
             text = json.dumps(value).strip('"')
             flags.append(f"--count={text}" if key == "count" else f"--set={key}={text}")
-        words["command"] = [WORK / "bin/hapweave", case.job, f"--threads={threads}", *flags]
+        words["command"] = [COMMAND, case.job, f"--threads={threads}", *flags]
     return {name: shlex.join(map(str, own)) for name, own in words.items()}
 
 
