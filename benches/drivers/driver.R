@@ -2,7 +2,6 @@
 # usage. Where R's function has no `output`, the result stays in memory.
 
 library(hapweave)
-start <- Sys.time()
 words <- commandArgs(TRUE)
 options(hapweave.threads = as.integer(words[1]))
 job <- chartr("-", "_", words[2])
@@ -17,6 +16,7 @@ run <- function(fun, arguments) {
   arguments[setdiff(c("output", "seed"), names(formals(fun)))] <- NULL
   do.call(fun, arguments)
 }
+start <- Sys.time()
 result <- switch(job,
   fit = hpw_save(run(hpw_fit, given), given$output),
   likelihood = hpw_likelihood(hpw_fit(given$panel), given$targets),
