@@ -555,6 +555,8 @@ class Model {
     HAPWEAVE_MODEL_JOB(tag, hpw_tag)
     HAPWEAVE_MODEL_JOB(evaluate, hpw_evaluate)
     HAPWEAVE_MODEL_JOB(predict, hpw_predict)
+    HAPWEAVE_MODEL_JOB(regions, hpw_regions)
+    HAPWEAVE_MODEL_JOB(seams, hpw_seams)
 
     const hpw_model *get() const noexcept { return handle_.get(); }
 

@@ -6,7 +6,7 @@ use crate::{
     Parameter, Parameters, Params, Registry, Result,
     haplotype::{CompareOptions, HaplotypeMethod, ImputeOptions, PhaseOptions},
     params::parameters,
-    prediction::{PredictOptions, SampleOptions},
+    prediction::{PredictOptions, RegionOptions, SampleOptions},
     tagging::{DesignOptions, EvaluateOptions, TagOptions, TagSelector},
 };
 
@@ -50,8 +50,10 @@ pub enum Job {
     Compare,
     /// [`tag`](super::tag).
     Tag,
-    /// [`predict`](super::predict).
+    /// [`predict`](super::predict) and [`seams`](super::seams).
     Predict,
+    /// [`regions`](super::regions).
+    Regions,
     /// [`sample`](super::sample).
     Sample,
     /// [`evaluate`](super::evaluate).
@@ -64,6 +66,7 @@ impl Job {
         match self {
             Self::Fit => [ModelChoice::describe(), PhaseOptions::describe()].concat(),
             Self::Sample => SampleOptions::describe(),
+            Self::Regions => RegionOptions::describe(),
             Self::Tag => {
                 [SelectorChoice::describe(), TagOptions::describe(), DesignOptions::describe()]
                     .concat()
@@ -82,7 +85,7 @@ impl Job {
         let of_methods = match self {
             Self::Fit => registry.model(&params.parse::<ModelChoice>()?.model)?.parameters(),
             Self::Tag => selector(registry, params)?.parameters(),
-            Self::Predict | Self::Sample => Vec::new(),
+            Self::Predict | Self::Regions | Self::Sample => Vec::new(),
             Self::Compare => {
                 compared(registry, params)?.iter().flat_map(|method| method.parameters()).collect()
             }

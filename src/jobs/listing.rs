@@ -13,6 +13,7 @@ pub fn methods(registry: &Registry) -> Table {
         (Job::Compare, "compare", "compares haplotype models by code length"),
         (Job::Tag, "tag", "ranks tag SNPs"),
         (Job::Predict, "predict", "imputes untyped sites"),
+        (Job::Regions, "regions", "shares a prediction out in regions"),
         (Job::Sample, "sample", "draws haplotypes from a model"),
         (Job::Evaluate, "evaluate", "scores tags on held-out samples"),
     ];

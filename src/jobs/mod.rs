@@ -29,7 +29,7 @@ pub use models::{compare, fit, model};
 pub use plugins::check_plugin;
 #[cfg(feature = "io")]
 pub use prediction::read_targets;
-pub use prediction::{predict, sample};
+pub use prediction::{predict, predict_with_seams, regions, sample, seams};
 #[cfg(feature = "io")]
 pub use scoring::score_writers;
 pub use scoring::{score, score_parameters, score_with};

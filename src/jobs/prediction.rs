@@ -2,24 +2,23 @@
 
 use super::Job;
 use crate::{
-    Context, Model, Params, Result,
+    Context, Model, Params, Result, Table,
     data::Genotypes,
-    prediction::{self, PredictionSink, Summary},
+    prediction::{self, PredictionSink, Seams, Summary},
 };
 
-/// Reads targets, as far as predicting one `chrom` needs them: that chromosome alone, unless it has
-/// too few sites to be [judged alone](prediction::is_judged_alone). Their `probabilities` may be kept too.
+/// Reads targets, as far as a prediction needs them: a region's chromosome alone, unless it has too
+/// few sites to be [judged alone](prediction::is_judged_alone).
 #[cfg(feature = "io")]
 pub fn read_targets<'a>(
     file: impl Into<crate::io::GenotypeFile<'a>>,
-    chrom: Option<&str>,
-    probabilities: bool,
+    options: &prediction::PredictOptions,
     context: &Context,
 ) -> Result<Genotypes> {
-    let file = file.into();
+    let (file, region) = (file.into(), options.parsed_region()?);
     // A pipe cannot be read twice.
-    let only = chrom.filter(|_| file.path.is_file());
-    let read = |only: Option<&str>, context: &Context| match probabilities {
+    let only = region.as_ref().map(|region| &*region.chrom).filter(|_| file.path.is_file());
+    let read = |only: Option<&str>, context: &Context| match options.probabilities {
         true => crate::io::read_genotypes_with_probabilities(file, only, context),
         false => crate::io::read_genotypes(file, only, context),
     };
@@ -38,8 +37,44 @@ pub fn predict(
     sink: &mut impl PredictionSink,
     context: &Context,
 ) -> Result<Summary> {
+    predict_with_seams(model, targets, &Seams::default(), params, sink, context)
+}
+
+/// As [`predict`], and with the same records. What comes before a region is not phased as far as
+/// its [`seams`] are known.
+pub fn predict_with_seams(
+    model: &Model,
+    targets: &Genotypes,
+    seams: &Seams,
+    params: &Params,
+    sink: &mut impl PredictionSink,
+    context: &Context,
+) -> Result<Summary> {
     params.reject_unknown(&Job::Predict.own_parameters())?;
-    prediction::predict(model, targets, &params.parse()?, &params.parse()?, sink, context)
+    let (options, impute_options) = (params.parse()?, params.parse()?);
+    prediction::predict_with_seams(model, targets, seams, &options, &impute_options, sink, context)
+}
+
+/// Lists the regions in which separate machines can run a prediction.
+pub fn regions(
+    model: &Model,
+    targets: &Genotypes,
+    params: &Params,
+    context: &Context,
+) -> Result<Table> {
+    params.reject_unknown(&Job::Regions.own_parameters())?;
+    prediction::regions(model.panel(), targets, &params.parse()?, context)
+}
+
+/// Phases the region that `params` names, for the seams that the regions after it need.
+pub fn seams(
+    model: &Model,
+    targets: &Genotypes,
+    params: &Params,
+    context: &Context,
+) -> Result<Seams> {
+    params.reject_unknown(&Job::Predict.own_parameters())?;
+    prediction::find_seams(model, targets, &params.parse()?, &params.parse()?, context)
 }
 
 /// Draws haplotypes from the model.

@@ -25,7 +25,7 @@ pub use export::write_haplotypes;
 pub use matching::SiteClass;
 pub(crate) use matching::{ChromosomeMatch, Pair, match_sites};
 pub use queries::{Drawn, SampleOptions, log_likelihoods, sample};
-pub use regions::{find_seams, regions};
+pub use regions::{RegionOptions, find_seams, regions};
 pub use seams::Seams;
 pub use sink::{Origin, Predicted, PredictionSink};
 pub use strand::is_judged_alone;
@@ -46,6 +46,13 @@ parameters! {
         region: Option<String> = None,
         /// Use the targets' genotype probabilities, so that haplotypes settle doubtful calls.
         probabilities: bool = false,
+    }
+}
+
+impl PredictOptions {
+    /// The `region`, as a chromosome and positions.
+    pub fn parsed_region(&self) -> Result<Option<Region>> {
+        self.region.as_deref().map(str::parse).transpose()
     }
 }
 
@@ -174,16 +181,16 @@ impl<'a> Run<'a> {
     fn new(
         model: &'a Model,
         targets: &'a Genotypes,
-        PredictOptions { region, probabilities }: &PredictOptions,
+        wanted: &PredictOptions,
         options: &'a ImputeOptions,
         context: &'a Context,
     ) -> Result<Self> {
-        if *probabilities && !targets.has_probabilities() {
+        if wanted.probabilities && !targets.has_probabilities() {
             return Err(Error::usage(
                 "probabilities are asked for, but the targets were read without theirs",
             ));
         }
-        let region: Option<Region> = region.as_deref().map(str::parse).transpose()?;
+        let region = wanted.parsed_region()?;
         let only = region.as_ref().map(|region| region.chrom.as_str());
         Ok(Self {
             model,
@@ -191,7 +198,7 @@ impl<'a> Run<'a> {
             matches: match_sites(model.panel(), targets, only, context)?,
             range_bp: region.as_ref().map_or(0..MAX_POSITION_BP + 1, |own| own.range_bp.clone()),
             region,
-            uses_probabilities: *probabilities,
+            uses_probabilities: wanted.probabilities,
             options,
             context,
         })

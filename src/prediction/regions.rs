@@ -5,15 +5,23 @@ use crate::{
     Context, Model, Result, Table,
     data::{Genotypes, MAX_POSITION_BP, Panel},
     haplotype::ImputeOptions,
+    params::parameters,
 };
 
+parameters! {
+    /// How a prediction is shared out.
+    pub struct RegionOptions {
+        /// The typed sites that a region has at least, unless it is a chromosome's last.
+        typed_sites: usize = 5000,
+    }
+}
+
 /// Regions that together have each record of a prediction once, and in its order: `region`, `chrom`
-/// and `typed_sites`. They end where windows do, and all but a chromosome's last have at least
-/// `typed_sites`.
+/// and `typed_sites`. They end where windows do.
 pub fn regions(
     panel: &Panel,
     targets: &Genotypes,
-    typed_sites: usize,
+    options: &RegionOptions,
     context: &Context,
 ) -> Result<Table> {
     let matches = match_sites(panel, targets, None, context)?;
@@ -25,7 +33,7 @@ pub fn regions(
             for core in
                 plan(&panel.contigs()[*index], &positions_bp).into_iter().map(|own| own.core)
             {
-                if core.start > 0 && held >= typed_sites {
+                if core.start > 0 && held >= options.typed_sites {
                     let next_bp = positions_bp[core.start];
                     rows.push((chrom, start_bp, next_bp - 1, held));
                     (start_bp, held) = (next_bp, 0);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     Result, Table,
-    data::{bit, set_bit},
+    data::{bit, position_in_row, set_bit},
     error::bail,
     haplotype::seams::Seam,
 };
@@ -31,6 +31,18 @@ impl Seams {
         }
         self.0.insert((chrom.to_owned(), position_bp), (check, samples.to_owned()));
         Ok(())
+    }
+
+    /// Adds every row of a [`table`](Self::table).
+    pub fn add_table(&mut self, table: &Table) -> Result<()> {
+        let (chroms, samples) =
+            (table.required_text(Table::CHROM)?, table.required_text(&["samples"])?);
+        let (positions, checks) =
+            (table.required_numbers(Table::POSITION)?, table.required_numbers(&["check"])?);
+        (0..table.rows()).try_for_each(|row| {
+            let position_bp = position_in_row(&positions, row)?;
+            self.add(&chroms[row], position_bp, checks[row] as u32, &samples[row])
+        })
     }
 
     /// The columns `chrom`, `pos`, `check` and `samples`.

@@ -7,13 +7,14 @@ use hapweave::{
         position_in_row,
     },
     ffi::hpw_status,
+    prediction::PredictOptions,
 };
 use libc::c_char;
 
 use crate::{
     context::{hpw_context, options, size_through},
     error::hpw_error,
-    items::{HPW_GENOTYPES, HPW_PATH, Slot, Value, hpw_item, input, missing},
+    items::{HPW_GENOTYPES, HPW_MATRIX, HPW_PATH, Slot, Value, hpw_item, input, missing},
     job::{self, Job},
     matrix::{Matrix, hpw_matrix, with_genotypes},
     result::hpw_result,
@@ -126,7 +127,11 @@ fn call_values<'a>(matrix: &'a Matrix) -> Result<CallValues<'a>> {
 }
 
 /// The items that give the targets' probabilities of 0, 1 and 2 ALT alleles.
-pub const PROBABILITIES: [&str; 3] = ["p_aa", "p_ab", "p_bb"];
+pub(crate) const PROBABILITY_SLOTS: [Slot; 3] =
+    [input("p_aa", &[HPW_MATRIX]), input("p_ab", &[HPW_MATRIX]), input("p_bb", &[HPW_MATRIX])];
+
+/// The "targets", with what their file may need.
+pub(crate) const TARGETS: [Slot; 4] = [slot("targets"), MANIFEST, REFERENCE, CHROMOSOMES];
 
 /// An input of genotypes.
 pub const fn slot(name: &'static str) -> Slot {
@@ -177,23 +182,19 @@ impl Job<'_> {
         }
     }
 
-    /// The "targets", with their probabilities if the params ask for those.
+    /// The "targets", as far as the params' region needs them, and with their probabilities if those are asked for.
     pub fn targets(&self) -> Result<Genotypes> {
-        let wanted = self.params.parse::<hapweave::prediction::PredictOptions>()?.probabilities;
-        let matrices = PROBABILITIES.map(|name| match self.items.get(name) {
+        let options: PredictOptions = self.params.parse()?;
+        let matrices = PROBABILITY_SLOTS.map(|slot| match self.items.get(slot.name) {
             Some(Value::Matrix(matrix)) => Some(matrix),
             _ => None,
         });
-        match (wanted, self.items.get("targets"), matrices) {
-            (false, _, [None, None, None]) => self.required_genotypes("targets"),
+        match (options.probabilities, self.items.get("targets"), matrices) {
             #[cfg(feature = "io")]
-            (true, Some(Value::Path(path)), [None, None, None]) => {
-                hapweave::io::read_genotypes_with_probabilities(
-                    self.genotype_file(path),
-                    None,
-                    &self.context,
-                )
+            (_, Some(Value::Path(path)), [None, None, None]) => {
+                hapweave::jobs::read_targets(self.genotype_file(path), &options, &self.context)
             }
+            (false, _, [None, None, None]) => self.required_genotypes("targets"),
             (true, Some(Value::Genotypes(own)), [Some(none), Some(one), Some(two)]) => own
                 .read_with(Some([none, one, two]), |source| {
                     Genotypes::read_with_probabilities(source, Vec::new(), &self.context)

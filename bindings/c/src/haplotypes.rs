@@ -56,13 +56,7 @@ pub unsafe extern "C" fn hpw_likelihood(
     out: *mut *mut hpw_result,
     error: *mut *mut hpw_error,
 ) -> hpw_status {
-    let slots = [
-        genotypes::slot("targets"),
-        genotypes::MANIFEST,
-        genotypes::REFERENCE,
-        genotypes::CHROMOSOMES,
-        TABLE_OUTPUT,
-    ];
+    let slots = [&genotypes::TARGETS[..], &[TABLE_OUTPUT]].concat();
     // SAFETY: the header's contract covers every pointer.
     unsafe { on_model(model, &slots, (items, params, context), out, error, likelihood) }
 }

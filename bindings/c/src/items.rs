@@ -100,7 +100,7 @@ pub fn no_files() -> Error {
 /// An item that a job knows.
 #[derive(Clone, Copy)]
 pub struct Slot {
-    name: &'static str,
+    pub name: &'static str,
     kinds: &'static [hpw_kind],
     #[cfg_attr(not(feature = "io"), expect(dead_code))]
     is_output: bool,

@@ -1,11 +1,11 @@
 //! Imputation.
 
 use hapweave::{
-    Model, Result, Table,
+    Model, Params, Result, Table,
     data::Genotypes,
     ffi::hpw_status,
-    jobs,
-    prediction::{Dosages, Predicted, PredictionSink, Summary, write_haplotypes},
+    jobs::{self, predict_with_seams},
+    prediction::{Dosages, Predicted, PredictionSink, Seams, Summary, write_haplotypes},
 };
 use libc::c_char;
 
@@ -14,9 +14,9 @@ use crate::{
     error::hpw_error,
     genotypes,
     items::{
-        HPW_MATRIX, HPW_MEMORY, HPW_PATH, HPW_WRITER, Slot, Value, Writer, hpw_item, input, output,
+        HPW_MEMORY, HPW_PATH, HPW_TABLE, HPW_WRITER, Slot, Value, Writer, hpw_item, input, output,
     },
-    job::Job,
+    job::{Job, TABLE_OUTPUT},
     model::{hpw_model, on_model},
     result::hpw_result,
 };
@@ -26,6 +26,7 @@ use crate::{
 /// In: "targets", a PATH or GENOTYPES. With "probabilities": true in `params`, haplotypes settle doubtful
 /// calls. A PATH then needs GP. GENOTYPES need "p_aa", "p_ab" and "p_bb", each a MATRIX with a row a site
 /// and a column a sample: the probabilities of 0, 1 and 2 ALT alleles, as from `hpw_call` if B is ALT.
+/// Any number of "seams" from `hpw_seams`, each a PATH or a TABLE, spare a region the phasing of those before.
 ///
 /// Out: the tables "samples" (sample) and "summary" (class, sites, meaning), which says how the targets
 /// matched the panel; on request, "site_report" (chrom, pos, id, ref, alt, class). "output" is one of a
@@ -44,20 +45,56 @@ pub unsafe extern "C" fn hpw_predict(
     out: *mut *mut hpw_result,
     error: *mut *mut hpw_error,
 ) -> hpw_status {
-    let [none, one, two] = genotypes::PROBABILITIES.map(|name| input(name, &[HPW_MATRIX]));
-    let slots = [
-        genotypes::slot("targets"),
-        none,
-        one,
-        two,
+    let own = [
+        input("seams", &[HPW_PATH, HPW_TABLE]).repeated(),
         records_slot("output"),
-        genotypes::MANIFEST,
-        genotypes::REFERENCE,
-        genotypes::CHROMOSOMES,
         output("site_report", &[HPW_PATH, HPW_MEMORY]),
     ];
+    let slots = [&genotypes::TARGETS[..], &genotypes::PROBABILITY_SLOTS, &own].concat();
     // SAFETY: the header's contract covers every pointer.
     unsafe { on_model(model, &slots, (items, params, context), out, error, predict) }
+}
+
+/// Lists regions that together hold each record of a prediction once, for separate calls of `hpw_predict`.
+/// `params` may give the "typed_sites" that a region has at least.
+///
+/// In: "targets", a PATH or GENOTYPES.
+///
+/// Out: "output", a PATH or the table "regions" (region, chrom, typed_sites).
+///
+/// Ownership, NULL and failure: as for every job. Threads: any number at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hpw_regions(
+    model: *const hpw_model,
+    items: *const hpw_item,
+    params: *const c_char,
+    context: *const hpw_context,
+    out: *mut *mut hpw_result,
+    error: *mut *mut hpw_error,
+) -> hpw_status {
+    let slots = [&genotypes::TARGETS[..], &[TABLE_OUTPUT]].concat();
+    // SAFETY: the header's contract covers every pointer.
+    unsafe { on_model(model, &slots, (items, params, context), out, error, regions) }
+}
+
+/// Phases one "region" of unphased targets, so that `hpw_predict` can skip it on its way to a later one.
+/// The seed, the other `params` and the targets, with any probabilities, must be those of that prediction.
+///
+/// Out: "output", a PATH or the table "seams" (chrom, pos, check, samples).
+///
+/// Ownership, NULL and failure: as for every job. Threads: any number at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hpw_seams(
+    model: *const hpw_model,
+    items: *const hpw_item,
+    params: *const c_char,
+    context: *const hpw_context,
+    out: *mut *mut hpw_result,
+    error: *mut *mut hpw_error,
+) -> hpw_status {
+    let slots = [&genotypes::TARGETS[..], &genotypes::PROBABILITY_SLOTS, &[TABLE_OUTPUT]].concat();
+    // SAFETY: the header's contract covers every pointer.
+    unsafe { on_model(model, &slots, (items, params, context), out, error, seams) }
 }
 
 /// An output of records with dosages.
@@ -125,37 +162,47 @@ impl PredictionSink for Blocks {
     }
 }
 
-#[cfg(feature = "io")]
-fn into_file(
-    model: &Model,
-    targets: &Genotypes,
-    path: &std::path::Path,
-    job: &Job,
-) -> Result<Summary> {
-    use hapweave::{
-        Parameters,
-        io::{VariantWriter, WriteOptions},
-    };
+/// The parameters of a prediction, without those that only say how its file is written.
+fn without_writing(job: &Job) -> Result<Params> {
+    let own = jobs::Job::Predict.parameters(&job.registry, &job.params)?;
+    #[cfg(feature = "io")]
+    let of_writing = <hapweave::io::WriteOptions as hapweave::Parameters>::describe();
+    #[cfg(not(feature = "io"))]
+    let of_writing = Vec::new();
+    job.params.reject_unknown(&[own.clone(), of_writing].concat())?;
+    Ok(job.params.only(&own))
+}
 
-    let Job { params, registry, context, .. } = job;
-    let own = jobs::Job::Predict.parameters(registry, params)?;
-    params.reject_unknown(&[own.clone(), WriteOptions::describe()].concat())?;
-    let mut writer = VariantWriter::create(path, &params.parse()?, context)?;
-    let summary = jobs::predict(model, targets, &params.only(&own), &mut writer, context)?;
-    writer.finish().map(|()| summary)
+fn given_seams(job: &Job) -> Result<Seams> {
+    #[cfg(feature = "io")]
+    let mut seams = hapweave::io::read_seams(&Vec::from_iter(job.items.paths("seams")))?;
+    #[cfg(not(feature = "io"))]
+    let mut seams = Seams::default();
+    for value in job.items.all("seams") {
+        if let Value::Table(table) = value {
+            seams.add_table(table).map_err(|error| error.at("seams"))?;
+        }
+    }
+    Ok(seams)
 }
 
 fn into_output(model: &Model, targets: &Genotypes, job: &Job) -> Result<Summary> {
     let Job { items, params, context, .. } = job;
-    let mut dosages = Dosages::default();
+    let (seams, mut dosages) = (&given_seams(job)?, Dosages::default());
     match items.get("output") {
         #[cfg(feature = "io")]
-        Some(Value::Path(path)) => into_file(model, targets, path, job),
+        Some(Value::Path(path)) => {
+            let own = &without_writing(job)?;
+            let mut writer = hapweave::io::VariantWriter::create(path, &params.parse()?, context)?;
+            let summary = predict_with_seams(model, targets, seams, own, &mut writer, context)?;
+            writer.finish().map(|()| summary)
+        }
         Some(&Value::Writer(writer)) => {
-            jobs::predict(model, targets, params, &mut Blocks { writer, empty: dosages }, context)
+            let blocks = &mut Blocks { writer, empty: dosages };
+            predict_with_seams(model, targets, seams, params, blocks, context)
         }
         _ => {
-            let summary = jobs::predict(model, targets, params, &mut dosages, context)?;
+            let summary = predict_with_seams(model, targets, seams, params, &mut dosages, context)?;
             add_dosages(&mut job.result(), dosages);
             Ok(summary)
         }
@@ -169,4 +216,17 @@ fn predict(model: &Model, job: &Job) -> Result<()> {
     job.result().add_table("samples", Table::new().text("sample", targets.samples()));
     job.result().add_table("summary", summary.table());
     report.put(|| Ok(summary.sites_table()))
+}
+
+fn regions(model: &Model, job: &Job) -> Result<()> {
+    job.one_table("regions", || {
+        jobs::regions(model, &job.required_genotypes("targets")?, &job.params, &job.context)
+    })
+}
+
+fn seams(model: &Model, job: &Job) -> Result<()> {
+    let params = without_writing(job)?;
+    job.one_table("seams", || {
+        Ok(jobs::seams(model, &job.targets()?, &params, &job.context)?.table())
+    })
 }

@@ -28,17 +28,46 @@ probability_items <- function(probabilities, targets, item) {
   matrices
 }
 
-hpw_predict <- function(panel, targets, ..., map = NULL, sites = NULL, phased = NULL,
-                        probabilities = FALSE, output = NULL, site_report = FALSE, seed = NULL,
-                        threads = NULL) {
+# Runs a job on targets, and on their probabilities if those are wanted.
+run_on_targets <- function(job, panel, map, targets, sites, phased, probabilities, items, params,
+                           seed, threads) {
   model <- if (inherits(panel, "hpw_model")) panel
+  item <- genotypes_item(targets, "targets", sites, phased, model = model)
+  items <- c(list(targets = item), items, probability_items(probabilities, targets, item))
+  params <- c(list(probabilities = if (!isFALSE(probabilities)) TRUE), params)
+  run_on(panel, map, job, items, params, seed, threads)
+}
+
+seams_item <- function(seams) {
+  if (is.data.frame(seams)) seams <- list(seams)
+  do.call(each, lapply(seams, table_item, "seams"))
+}
+
+hpw_regions <- function(panel, targets, ..., map = NULL, sites = NULL, phased = NULL,
+                        threads = NULL) {
+  run_on_targets(
+    "regions", panel, map, targets, sites, phased, FALSE, NULL, list(...), 0, threads
+  )$regions
+}
+
+hpw_seams <- function(panel, targets, ..., map = NULL, sites = NULL, phased = NULL,
+                      probabilities = FALSE, seed, threads = NULL) {
+  if (missing(seed) || is.null(seed)) refuse("`seed` is needed, and must be that of the prediction")
+  run_on_targets(
+    "seams", panel, map, targets, sites, phased, probabilities, NULL, list(...), seed, threads
+  )$seams
+}
+
+hpw_predict <- function(panel, targets, ..., map = NULL, sites = NULL, phased = NULL,
+                        probabilities = FALSE, seams = NULL, output = NULL, site_report = FALSE,
+                        seed = NULL, threads = NULL) {
   items <- list(
-    targets = genotypes_item(targets, "targets", sites, phased, model = model),
-    output = path_item(output, "output"), site_report = request_item(site_report, "site_report")
+    seams = seams_item(seams), output = path_item(output, "output"),
+    site_report = request_item(site_report, "site_report")
   )
-  items <- c(items, probability_items(probabilities, targets, items$targets))
-  params <- list(probabilities = if (!isFALSE(probabilities)) TRUE, ...)
-  result <- run_on(panel, map, "predict", items, params, seed, threads)
+  result <- run_on_targets(
+    "predict", panel, map, targets, sites, phased, probabilities, items, list(...), seed, threads
+  )
   result$samples <- result$samples$sample
   if (is.null(output)) {
     rows <- site_names(result$sites)

@@ -9,8 +9,8 @@
 \description{Imputes every site of a panel in samples that are typed at some of them.}
 \usage{
 hpw_predict(panel, targets, ..., map = NULL, sites = NULL, phased = NULL,
-            probabilities = FALSE, output = NULL, site_report = FALSE,
-            seed = NULL, threads = NULL)
+            probabilities = FALSE, seams = NULL, output = NULL,
+            site_report = FALSE, seed = NULL, threads = NULL)
 
 \method{predict}{hpw_model}(object, newdata, type = c("dosages", "haplotype_dosages"), ...)
 }
@@ -28,6 +28,8 @@ hpw_predict(panel, targets, ..., map = NULL, sites = NULL, phased = NULL,
   \item{probabilities}{Whether haplotypes may settle doubtful calls. \code{TRUE} takes the probabilities of a result
     of \code{hpw_call}, or a file's GP. Beside a matrix, give a list of the matrices \code{p_aa}, \code{p_ab} and
     \code{p_bb}, for 0, 1 and 2 ALT alleles.}
+  \item{seams}{Results of \code{\link{hpw_seams}} for the regions before this one: a data frame, a list of them,
+    or paths.}
   \item{output}{A \file{.vcf}, \file{.vcf.gz} or \file{.bcf} file to write in place of the matrices.}
   \item{site_report}{\code{TRUE}, or a path, for a table of how each site of the targets matched.}
   \item{seed, threads}{See \link{hapweave-package}.}

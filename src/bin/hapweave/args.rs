@@ -174,7 +174,7 @@ impl Cli {
             Command::Tag(args) => args.flags(),
             Command::Evaluate(args) => args.flags(),
             Command::Predict(args) => args.flags(),
-            Command::Regions(args) => args.panel.flags(),
+            Command::Regions(args) => args.flags(),
             Command::Seams(args) => args.flags(),
             Command::Call(args) => args.array.flags(),
             Command::Multifilter(args) => args.flags(),

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use hapweave::{
     Model, Parameters, Result,
-    data::{Genotypes, Region},
+    data::Genotypes,
     io::{self, Output, TableWriter, VariantWriter, WriteOptions},
     jobs::{self, Job},
-    prediction::{self, PredictOptions, SiteClass, Summary},
+    prediction::{PredictOptions, SiteClass, Summary},
 };
 
 use crate::{
@@ -73,15 +73,21 @@ impl PredictArgs {
 #[derive(Args)]
 pub struct RegionsArgs {
     #[command(flatten)]
-    pub panel: PanelArgs,
+    panel: PanelArgs,
 
     /// The genotypes that are to be predicted
     #[arg(long, value_name = "FILE")]
     targets: PathBuf,
 
-    /// The typed sites that a region has at least, unless it is a chromosome's last
-    #[arg(long, value_name = "N", default_value_t = 5000)]
-    typed_sites: usize,
+    /// The typed sites that a region has at least, unless it is a chromosome's last [default: 5000]
+    #[arg(long, value_name = "N")]
+    typed_sites: Option<usize>,
+}
+
+impl RegionsArgs {
+    pub fn flags(&self) -> Flags {
+        [self.panel.flags(), vec![("typed_sites", self.typed_sites.into())]].concat()
+    }
 }
 
 impl Run<'_> {
@@ -96,12 +102,11 @@ impl Run<'_> {
 
         let seams = io::read_seams(&args.seams)?;
         let (model, targets) = self.model_and_targets(inputs, &options)?;
-        let summary = prediction::predict_with_seams(
+        let summary = jobs::predict_with_seams(
             &model,
             &targets,
             &seams,
-            &options,
-            &params.parse()?,
+            &params,
             &mut writer,
             &self.context,
         )?;
@@ -112,13 +117,12 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub fn regions(&self, RegionsArgs { panel, targets, typed_sites }: &RegionsArgs) -> Result<()> {
-        self.job_params(Job::Fit, &[])?;
+    pub fn regions(&self, RegionsArgs { panel, targets, .. }: &RegionsArgs) -> Result<()> {
+        let params = self.job_params(Job::Regions, &[])?;
         self.protect(panel, [targets], [])?;
         self.print(|| {
             let targets = io::read_genotypes(panel.file(targets), None, &self.context)?;
-            let model = self.model(panel, None)?;
-            prediction::regions(model.panel(), &targets, *typed_sites, &self.context)
+            jobs::regions(&self.model(panel, None)?, &targets, &params, &self.context)
         })
     }
 
@@ -129,8 +133,7 @@ impl Run<'_> {
         self.protect(&args.panel, [&args.targets], [])?;
         self.print(|| {
             let (model, targets) = self.model_and_targets(args, &options)?;
-            prediction::find_seams(&model, &targets, &options, &params.parse()?, &self.context)
-                .map(|seams| seams.table())
+            Ok(jobs::seams(&model, &targets, &params, &self.context)?.table())
         })
     }
 
@@ -140,10 +143,9 @@ impl Run<'_> {
         TargetArgs { panel, targets, .. }: &TargetArgs,
         options: &PredictOptions,
     ) -> Result<(Model, Genotypes)> {
-        let region: Option<Region> = options.region.as_deref().map(str::parse).transpose()?;
+        let region = options.parsed_region()?;
         let chrom = region.as_ref().map(|region| region.chrom.as_str());
-        let targets =
-            jobs::read_targets(panel.file(targets), chrom, options.probabilities, &self.context)?;
+        let targets = jobs::read_targets(panel.file(targets), options, &self.context)?;
         Ok((self.model(panel, chrom.filter(|_| targets.chromosomes().len() == 1))?, targets))
     }
 

@@ -131,7 +131,8 @@ static void refuses_sites(hpw_table table, hpw_status status, const char *words)
 
 static void refuses_null_pointers(const hpw_model *model) {
     model_job *const jobs[] = {hpw_model_save, hpw_model_describe, hpw_compare, hpw_likelihood,
-                               hpw_sample,     hpw_tag,            hpw_predict, hpw_evaluate};
+                               hpw_sample,     hpw_tag,            hpw_predict, hpw_evaluate,
+                               hpw_regions,    hpw_seams};
     hpw_plugins *plugins;
     hpw_result *result;
     for (size_t job = 0; job < sizeof jobs / sizeof *jobs; job++) {

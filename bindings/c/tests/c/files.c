@@ -1,6 +1,6 @@
 /* Runs the jobs on haplotypes into files, which the test compares with the command line's.
  *
- * Usage: files PANEL TYPED
+ * Usage: files PANEL TYPED TRUTH
  */
 #include "expect.h"
 
@@ -44,11 +44,28 @@ static void designs_under_constraints(const hpw_model *model, const hpw_context 
           HPW_ERROR_INPUT, "rs376678365");
 }
 
+static void predicts_in_regions(const hpw_model *model, const char *path, const hpw_context *context) {
+    const hpw_item targets = {"targets", HPW_PATH, path};
+    const char *early = "{\"region\": \"20:1-1300000\"}", *late = "{\"region\": \"20:1300001-\"}";
+    hpw_result *found;
+    OK(hpw_regions(model, ITEMS(targets, {"output", HPW_PATH, "regions.tsv"}), "{\"typed_sites\": 1000}",
+                   context, NULL, &error));
+    OK(hpw_seams(model, ITEMS(targets, {"output", HPW_PATH, "seams.tsv"}, {"output", HPW_MEMORY, NULL}), early,
+                 context, &found, &error));
+    const hpw_item seams[] = {{"seams", HPW_TABLE, hpw_result_table(found, "seams")}, {"seams", HPW_PATH, "seams.tsv"}};
+    for (size_t form = 0; form < 2; form++) {
+        FAILS(hpw_predict(model, ITEMS(targets, seams[form]), late, NULL, NULL, &error), HPW_ERROR_INPUT,
+              "another seed");
+    }
+    OK(hpw_predict(model, ITEMS(targets, seams[0], {"output", HPW_PATH, "late.vcf"}), late, context, NULL, &error));
+    hpw_result_free(found);
+}
+
 int main(int argc, char **argv) {
     const hpw_context context = {.struct_size = sizeof context, .seed = 7};
     hpw_model *fitted, *model;
     hpw_result *result;
-    HOLDS(argc == 3);
+    HOLDS(argc == 4);
     reads_males_as_haploid();
     OK(hpw_model_open(ITEMS({"panel", HPW_PATH, argv[1]}), NULL, &context, &fitted, &error));
     OK(hpw_model_save(fitted, ITEMS({"output", HPW_PATH, "panel.hwm"}), NULL, NULL, NULL, &error));
@@ -72,6 +89,7 @@ int main(int argc, char **argv) {
     hpw_result_free(scored);
 
     designs_under_constraints(model, &context);
+    predicts_in_regions(model, argv[3], &context);
 
     const hpw_item targets = {"targets", HPW_PATH, argv[2]};
     OK(hpw_predict(model,

@@ -23,8 +23,9 @@ fn a_vendors_report_gives_intensities_and_genotypes() {
 
 #[test]
 fn jobs_on_haplotypes_write_what_the_command_line_does() {
-    let [by_c, by_command] = [(); 2].map(|()| Folder::with_examples(&HAPLOTYPES));
-    by_c.run("bindings/c/tests/c/files.c", &HAPLOTYPES);
+    let inputs = ["panel.vcf.gz", "typed.vcf.gz", "truth.vcf.gz"];
+    let [by_c, by_command] = [(); 2].map(|()| Folder::with_examples(&inputs));
+    by_c.run("bindings/c/tests/c/files.c", &inputs);
     std::fs::write(by_command.path("in.txt"), "rs376678365\nrs0\n").unwrap();
     std::fs::write(by_command.path("out.txt"), "20:1100000-1400000\n").unwrap();
     for command in [
@@ -33,12 +34,15 @@ fn jobs_on_haplotypes_write_what_the_command_line_does() {
         "tag --panel panel.hwm --budget 5 --include in.txt --exclude out.txt --existing tags.tsv --substitutes substitutes.tsv -o design.vcf",
         "evaluate --panel panel.hwm --tags tags.tsv --report report.html -o scores.tsv",
         "predict --panel panel.hwm --targets typed.vcf.gz --gp --site-report sites.tsv -o imputed.vcf",
+        "regions --panel panel.hwm --targets truth.vcf.gz --typed-sites 1000 -o regions.tsv",
+        "seams --panel panel.hwm --targets truth.vcf.gz --region 20:1-1300000 -o seams.tsv",
+        "predict --panel panel.hwm --targets truth.vcf.gz --region 20:1300001- -o late.vcf",
     ] {
         by_command.hapweave(&format!("{command} --seed 7"));
     }
     let designed = ["tags.tsv", "design.vcf", "substitutes.tsv"];
     let others = ["panel.hwm", "scores.tsv", "report.html", "imputed.vcf", "sites.tsv"];
-    for name in designed.into_iter().chain(others) {
+    for name in designed.into_iter().chain(others).chain(["regions.tsv", "seams.tsv", "late.vcf"]) {
         assert!(by_c.bytes(name) == by_command.bytes(name), "{name} differs");
     }
 }

@@ -38,3 +38,16 @@ test_that("calls go on to prediction, where their probabilities help", {
   expect_identical(at_tags(calls$genotypes, probabilities = matrices), settled)
   expect_refused(at_tags(calls$genotypes, probabilities = TRUE), "p_aa")
 })
+
+test_that("regions with their seams give the rows of a single run", {
+  counts <- as.matrix(truth)[c(TRUE, FALSE, FALSE), 1:6]
+  halves <- function(...) predict(model, counts, "haplotype_dosages", ...)
+  regions <- hpw_regions(model, counts, typed_sites = 500)$region
+  expect_gt(length(regions), 1)
+  seams <- lapply(regions, function(own) hpw_seams(model, counts, region = own, seed = 1))
+  parts <- lapply(regions, function(own) halves(region = own, seams = seams, seed = 1))
+  expect_identical(do.call(rbind, parts), halves(seed = 1))
+  joined <- do.call(rbind, seams)
+  expect_refused(halves(region = regions[2], seams = joined, seed = 2), "another seed", "input")
+  expect_refused(hpw_seams(model, counts), "`seed`")
+})
