@@ -162,18 +162,22 @@ impl<'a> Index<'a> {
         // With thousands of targets each read misses the cache; in loops this plain the misses overlap.
         let of_targets: Vec<_> = self.targets.iter().map(|target| target.gap(gap)).collect();
         let all = of_targets.concat();
-        self.used.drain(..).for_each(|class| self.spans[class as usize] = [0; 2]);
-        for copied in &all {
-            let count = &mut self.spans[copied.class as usize][1];
-            if *count == 0 {
-                self.used.push(copied.class);
-            }
+        let spans = &mut self.spans[..];
+        self.used.iter().for_each(|&class| spans[class as usize] = [0; 2]);
+        // Without branches: whether a class is new here is hard to predict.
+        self.used.resize(spans.len().min(all.len()) + 1, 0);
+        let (used, mut classes) = (&mut self.used[..], 0);
+        for &Copied { class, .. } in &all {
+            let count = &mut spans[class as usize][1];
+            used[classes] = class;
+            classes += usize::from(*count == 0);
             *count += 1;
         }
+        self.used.truncate(classes);
         let mut end = 0;
         self.used_haplotypes.fill(0);
         for class in self.used.iter().map(|&class| class as usize) {
-            end += std::mem::replace(&mut self.spans[class], [end; 2])[1];
+            end += std::mem::replace(&mut spans[class], [end; 2])[1];
             self.templates
                 .members(class)
                 .iter()
@@ -182,12 +186,12 @@ impl<'a> Index<'a> {
         self.copiers.resize(end as usize, (0, [0.0; 3]));
         self.switched.clear();
         self.uninformed.clear();
-        let mut all = all.iter();
+        let (copiers, mut all) = (&mut self.copiers[..], all.iter());
         for (target, own) in of_targets.iter().enumerate() {
             let mut unbroken = 0;
             for &Copied { class, parts } in all.by_ref().take(own.len()) {
-                let next = &mut self.spans[class as usize][1];
-                self.copiers[*next as usize] = (target as u32, parts.map(f32::from));
+                let next = &mut spans[class as usize][1];
+                copiers[*next as usize] = (target as u32, parts.map(f32::from));
                 *next += 1;
                 unbroken += u32::from(parts[0]);
             }

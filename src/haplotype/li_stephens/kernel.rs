@@ -63,8 +63,13 @@ pub(crate) fn quarter_mask<S: Simd>(simd: S, word: u64, quarter: usize) -> mask3
 }
 
 #[inline(always)]
-fn total<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> f32 {
-    ((a + b) + (c + d)).reduce_sum()
+pub(crate) fn added<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> f32x16<S> {
+    (a + b) + (c + d)
+}
+
+#[inline(always)]
+fn total<S: Simd>(sums: [f32x16<S>; 4]) -> f32 {
+    added(sums).reduce_sum()
 }
 
 /// The switch probability over a distance of `rho` expected switches.

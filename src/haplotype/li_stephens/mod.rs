@@ -4,7 +4,9 @@
 //! at each site it differs from its template with a fixed probability. `ls-hom` makes `ρ`
 //! proportional to distance, and `ls-het` fits a factor for each interval between sites.
 
+pub(crate) mod batch;
 mod calibrate;
+pub(crate) mod carriers;
 pub(super) mod cohort;
 mod dosage;
 mod fit;

@@ -14,14 +14,14 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 
-use super::{cohort::Cohort, copying::added, patterns::Patterns};
+use super::{cohort::Cohort, patterns::Patterns};
 use crate::{
     Context, Error, Result,
     data::{BitMatrix, ones},
     error::try_filled,
     haplotype::{
         Observed,
-        li_stephens::kernel::{self, Group, quarter_mask},
+        li_stephens::kernel::{self, Group, added, quarter_mask},
     },
 };
 
@@ -49,13 +49,11 @@ impl<'a> Forecast<'a> {
         let patterns = Patterns::new(&cohort.alleles, tags, failed)?;
         let (classes, stride) = (patterns.distinct.len(), sites.len().div_ceil(64));
         let mut alt = try_filled(Group::ZERO, classes * stride)?;
+        let (alleles, missing) = (patterns.plane(0, tags.len())?, patterns.plane(1, tags.len())?);
+        let observed = Observed { sites: tags.to_vec(), alleles, missing };
         if let Some(copying) = &cohort.copying {
-            let queries = &patterns.distinct;
-            copying.predict(&cohort.window, tags, queries, sites.clone(), &mut alt, context)?;
+            copying.predict(&cohort.window, &observed, sites.clone(), &mut alt, context)?;
         } else {
-            let (alleles, missing) =
-                (patterns.plane(0, tags.len())?, patterns.plane(1, tags.len())?);
-            let observed = Observed { sites: tags.to_vec(), alleles, missing };
             let posteriors =
                 cohort.model.posteriors(&cohort.window, &observed, sites.clone(), context)?;
             if posteriors.dim() != (sites.len(), classes) {

@@ -8,7 +8,6 @@
 //! Nothing is kept between steps but the tags and those bounds. Predictions are made afresh for the
 //! [`Scene`](scene::Scene) around a site, so a contig's haplotypes can be dropped and drawn again.
 
-mod carriers;
 mod cohort;
 mod copying;
 mod forecast;

@@ -2,10 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{
-    Result,
-    data::{BitMatrix, bit},
-};
+use crate::{Result, data::BitMatrix};
 
 /// The most tags in a pattern.
 pub const MOST_TAGS: usize = 32;
@@ -49,9 +46,11 @@ impl Patterns {
 
     /// One plane of the classes, with a row for each of `tags` tags.
     pub fn plane(&self, plane: usize, tags: usize) -> Result<BitMatrix> {
-        BitMatrix::from_fn(tags, self.distinct.len(), |tag, class| {
-            bit(&[self.distinct[class][plane].into()], tag)
-        })
+        let mut classes = BitMatrix::zeros(self.distinct.len(), tags)?;
+        for (class, pattern) in self.distinct.iter().enumerate() {
+            classes.row_mut(class).fill(pattern[plane].into());
+        }
+        classes.transposed()
     }
 }
 

@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
 
-use super::patterns::Patterns;
 use crate::{
     Result,
     data::{BitMatrix, ones},
@@ -44,13 +43,15 @@ impl MinorAlleles {
         Ok(Self { words, alt_is_major })
     }
 
+    /// Each template is in one of this many `classes`.
     pub fn carriers(
         &self,
-        classes: &Patterns,
+        class_of: &[u32],
+        classes: usize,
         sites: Range<usize>,
         simd: Level,
     ) -> Result<Carriers> {
-        let (counter_of, class_of) = counters(classes);
+        let (counter_of, class_of) = counters(class_of, classes);
         let (mut counts, mut found) = (vec![[0; 64]; class_of.len()], Carriers::default());
         let mut carrying = BitMatrix::zeros(class_of.len(), 64)?;
         let share = 1.0 / counter_of.len() as f32;
@@ -71,8 +72,8 @@ impl MinorAlleles {
 }
 
 /// The counter of each template, and the class of each counter. None serves more than a byte can count.
-fn counters(classes: &Patterns) -> (Vec<u32>, Vec<u32>) {
-    let mut class_of = Vec::from_iter(0..classes.sizes.len() as u32);
+fn counters(of_templates: &[u32], classes: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut class_of = Vec::from_iter(0..classes as u32);
     let mut open = Vec::from_iter(class_of.iter().map(|&counter| (counter, 0)));
     let counter = |&class: &u32| {
         let (counter, members) = &mut open[class as usize];
@@ -83,7 +84,7 @@ fn counters(classes: &Patterns) -> (Vec<u32>, Vec<u32>) {
         *members += 1;
         *counter
     };
-    (classes.class_of.iter().map(counter).collect(), class_of)
+    (of_templates.iter().map(counter).collect(), class_of)
 }
 
 /// Counts the carriers at 64 sites, and marks in `carrying` where each counter has any.
@@ -117,15 +118,16 @@ mod tests {
         let mut random = crate::Context::new().random("test", 0);
         let alleles =
             BitMatrix::from_fn(150, 1100, |site, _| random.random_bool(site as f64 / 149.0))?;
-        let classes = Patterns::new(&alleles, &[3, 70, 140], None)?;
-        let found = MinorAlleles::new(&alleles)?.carriers(&classes, 50..150, Level::new())?;
+        let class_of =
+            Vec::from_iter((0..1100_u32).map(|template| template.trailing_ones().min(7)));
+        let found = MinorAlleles::new(&alleles)?.carriers(&class_of, 8, 50..150, Level::new())?;
         let mut start = 0;
         assert_eq!(found.ends.len(), 100);
         for (site, &(end, alt_is_major)) in (50..).zip(&found.ends) {
             assert_eq!(alt_is_major, alleles.count(site) > 550);
-            let mut left = vec![0; classes.sizes.len()];
+            let mut left = [0; 8];
             for template in (0..1100).filter(|&own| alleles.get(site, own) != alt_is_major) {
-                left[classes.class_of[template] as usize] += 1;
+                left[class_of[template] as usize] += 1;
             }
             for &(class, share) in &found.shares[std::mem::replace(&mut start, end)..end] {
                 left[class as usize] -= (1100.0 * share).round() as i32;
