@@ -2,7 +2,7 @@
 
 use hapweave::{Error, Result};
 
-/// Clusters lie side by side in vectors of this width. Spare ones have no weight.
+/// The haplotypes of a batch. A chain's width is a multiple of it too, and spare clusters have no weight.
 pub const LANES: usize = 16;
 
 pub const MAX_CLUSTERS: usize = 256;

@@ -11,13 +11,13 @@ use rand::{RngExt, seq::SliceRandom};
 
 use crate::{
     chain::{Chain, LANES, MAX_CLUSTERS, zeros},
-    passes::{Counts, Passes},
+    passes::{Counts, Lanes, Passes, batch_bits},
 };
 
 const BLOCK_SITES: usize = 512;
 
-/// The haplotypes of one task. It is fixed, so that sums do not depend on the threads.
-const GROUP: usize = 64;
+/// The batches of one task. It is fixed, so that sums do not depend on the threads.
+const GROUP: usize = 4;
 
 /// No allele is ever ruled out.
 const LEAST_CHANCE: f32 = 1e-4;
@@ -41,29 +41,32 @@ hapweave::parameters! {
 
 struct Block<'a> {
     clusters: usize,
-    /// A row for each haplotype.
+    /// A row for each site.
     alleles: BitMatrix,
-    /// Each haplotype's clusters before the block; empty in the first.
-    before: &'a [Vec<f32>],
+    /// Each batch's clusters before the block; empty in the first.
+    before: &'a [Vec<Lanes>],
     context: &'a Context,
 }
 
 impl Block<'_> {
-    /// Runs each haplotype forward, and lets `visit` add to its group's `T`.
+    /// Runs each batch forward, and lets `visit` add the lanes that are present to its group's `T`.
     fn each_group<T: Send>(
         &self,
         chain: &Chain,
         start: impl Fn() -> Result<T> + Sync,
-        visit: impl Fn(&mut T, &mut Passes, &[Option<bool>]) + Sync,
+        visit: impl Fn(&mut T, &mut Passes, u16) + Sync,
     ) -> Result<Vec<T>> {
-        let haplotypes = self.alleles.rows();
-        self.context.map(haplotypes.div_ceil(GROUP), |group| {
-            let (mut gathered, mut passes) = (start()?, Passes::new(chain, self.context.simd())?);
-            for haplotype in group * GROUP..haplotypes.min((group + 1) * GROUP) {
-                let own = (0..chain.sites()).map(|site| Some(self.alleles.get(haplotype, site)));
-                let own = Vec::from_iter(own);
-                passes.forward(self.before.get(haplotype).map_or(&[], |before| before), &own);
-                visit(&mut gathered, &mut passes, &own);
+        let (haplotypes, simd) = (self.alleles.columns(), self.context.simd());
+        let batches = Vec::from_iter(0..haplotypes.div_ceil(LANES));
+        self.context.map_each(batches.chunks(GROUP), |batches| {
+            let (mut gathered, mut passes) = (start()?, Passes::new(chain, chain.sites(), simd)?);
+            for &batch in batches {
+                passes.forward(self.before.get(batch).map_or(&[], |before| before), |site| {
+                    let alt = batch_bits(&self.alleles, site, batch);
+                    Some([!alt, alt])
+                });
+                let absent = (LANES * (batch + 1)).saturating_sub(haplotypes);
+                visit(&mut gathered, &mut passes, u16::MAX >> absent);
             }
             Ok(gathered)
         })
@@ -73,14 +76,14 @@ impl Block<'_> {
         let size = chain.alt.len();
         let empty = || Ok(Counts { jumps: zeros(size)?, members: [zeros(size)?, zeros(size)?] });
         let groups =
-            self.each_group(chain, empty, |counts, passes, own| passes.count(own, counts))?;
+            self.each_group(chain, empty, |counts, passes, present| passes.count(present, counts))?;
         let [jumps, reference, alternate] = [0, 1, 2].map(|part| {
             let parts =
                 groups.iter().map(|own| [&own.jumps, &own.members[0], &own.members[1]][part]);
             parts
                 .fold(vec![0.0; size], |sum, own| sum.iter().zip(own).map(|(a, b)| a + b).collect())
         });
-        let haplotypes = self.alleles.rows() as f32;
+        let haplotypes = self.alleles.columns() as f32;
         for site in 0..chain.sites() {
             let cells = chain.row(site).take(self.clusters);
             let jumped = cells.clone().map(|cell| jumps[cell]).sum::<f32>() + PSEUDOCOUNT;
@@ -103,8 +106,7 @@ impl Block<'_> {
     /// Even weights, and chances of ALT scattered about each site's frequency.
     fn first_guess(&self, gaps_cm: &[f64], number: usize) -> Result<Chain> {
         let mut chain = Chain::zeros(gaps_cm.len(), self.clusters.next_multiple_of(LANES))?;
-        let (mut random, sites) =
-            (self.context.random("clusters", number as u64), self.alleles.transposed()?);
+        let (mut random, sites) = (self.context.random("clusters", number as u64), &self.alleles);
         for (site, gap_cm) in gaps_cm.iter().enumerate() {
             let frequency = (sites.count(site) as f32 + 0.5) / (sites.columns() as f32 + 1.0);
             chain.stay[site] = (libm::exp(-FIRST_RATE * gap_cm) as f32).clamp(0.5, 0.9999);
@@ -136,13 +138,12 @@ pub fn fit(contig: &Contig, options: &Options, context: &Context) -> Result<Chai
     let (mut before, mut last_cm) = (Vec::new(), f64::NEG_INFINITY);
     for (number, rows) in rows.chunks(BLOCK_SITES).enumerate() {
         let window = contig.window(rows, context)?;
-        let alleles = window.alleles.select_columns(&chosen)?.transposed()?;
+        let alleles = window.alleles.select_columns(&chosen)?;
         let gaps = window.positions_cm.iter().map(|&cm| cm - std::mem::replace(&mut last_cm, cm));
         let block = Block { clusters, alleles, before: &before, context };
         let mut chain = block.first_guess(&Vec::from_iter(gaps), number)?;
         (0..cluster_rounds).try_for_each(|_| block.improve(&mut chain))?;
-        let ends =
-            |all: &mut Vec<_>, passes: &mut Passes, _: &[_]| all.push(passes.last().to_vec());
+        let ends = |all: &mut Vec<_>, passes: &mut Passes, _| all.push(passes.last());
         before = block.each_group(&chain, || Ok(Vec::new()), ends)?.concat();
         whole.set(rows[0], &chain);
     }

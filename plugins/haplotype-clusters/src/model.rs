@@ -11,12 +11,9 @@ use hapweave::{
 use rand::RngExt;
 
 use crate::{
-    chain::{Chain, zeros},
-    passes::Passes,
+    chain::{Chain, LANES, zeros},
+    passes::{Allowed, Passes, batch_bits},
 };
-
-/// The haplotypes of one task.
-const GROUP: usize = 16;
 
 pub struct Model {
     chain: Chain,
@@ -73,7 +70,13 @@ impl Model {
 }
 
 fn groups(haplotypes: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..haplotypes).step_by(GROUP).map(move |first| first..haplotypes.min(first + GROUP))
+    (0..haplotypes).step_by(LANES).map(move |first| first..haplotypes.min(first + LANES))
+}
+
+fn allowed(observed: &Observed, index: usize, batch: usize) -> Allowed {
+    let [alleles, missing] =
+        [&observed.alleles, &observed.missing].map(|plane| batch_bits(plane, index, batch));
+    Some([!alleles | missing, alleles | missing])
 }
 
 impl HaplotypeModel for Model {
@@ -89,14 +92,10 @@ impl HaplotypeModel for Model {
     ) -> Result<Vec<f64>> {
         observed.check(window, &(0..0))?;
         let chain = self.chain_of(window, observed.sites.iter().copied())?;
-        let logs = context.map_each(groups(observed.haplotypes()), |group| {
-            let mut passes = Passes::new(&chain, context.simd())?;
-            let log = |haplotype| {
-                let own = (0..chain.sites()).map(|index| observed.get(index, haplotype));
-                passes.forward(&[], &Vec::from_iter(own));
-                passes.log_likelihood()
-            };
-            Ok(Vec::from_iter(group.map(log)))
+        let logs = context.map_each(groups(observed.haplotypes()).enumerate(), |(batch, group)| {
+            let mut passes = Passes::new(&chain, 0, context.simd())?;
+            passes.forward(&[], |index| allowed(observed, index, batch));
+            Ok(Vec::from_iter((0..group.len()).map(|lane| passes.log_likelihood(lane))))
         });
         Ok(logs?.concat())
     }
@@ -111,27 +110,29 @@ impl HaplotypeModel for Model {
         observed.check(window, &wanted)?;
         let sites = observed.sites_with(&wanted);
         let chain = self.chain_of(window, sites.iter().copied())?;
-        let place = |site: &usize| sites.partition_point(|own| own < site);
-        let (places, first) =
-            (Vec::from_iter(observed.sites.iter().map(place)), place(&wanted.start));
+        let indices =
+            Vec::from_iter(sites.iter().map(|own| observed.sites.binary_search(own).ok()));
+        let first = sites.partition_point(|&site| site < wanted.start);
 
         let shape = (wanted.len(), observed.haplotypes());
         let mut found =
             Array2::from_shape_vec(shape, zeros(shape.0 * shape.1)?).map_err(Error::usage)?;
-        let columns = found.axis_chunks_iter_mut(hapweave::ndarray::Axis(1), GROUP);
-        context.map_each(groups(shape.1).zip(columns), |(group, mut columns)| {
-            let (mut passes, mut own) = (Passes::new(&chain, context.simd())?, zeros(sites.len())?);
-            for (column, haplotype) in group.enumerate() {
-                (0..)
-                    .zip(&places)
-                    .for_each(|(index, &place)| own[place] = observed.get(index, haplotype));
-                passes.forward(&[], &own);
-                passes.predict(&own, first, |site, alt| {
-                    columns
-                        .get_mut((site - first, column))
-                        .into_iter()
-                        .for_each(|cell| *cell = alt);
+        let mut batches = Vec::from_iter(
+            found.axis_chunks_iter_mut(hapweave::ndarray::Axis(1), LANES).enumerate(),
+        );
+        // Space for the passes takes as long to clear as a pass takes.
+        let shares = batches.len().div_ceil(context.threads()).max(1);
+        context.map_each(batches.chunks_mut(shares), |own| {
+            let mut passes = Passes::new(&chain, sites.len() - first, context.simd())?;
+            for (batch, columns) in own {
+                passes.forward(&[], |site| allowed(observed, indices[site]?, *batch));
+                passes.predict(first, |site, alt| {
+                    if site - first < wanted.len() {
+                        let cells = columns.row_mut(site - first).into_iter().zip(alt);
+                        cells.for_each(|(cell, &alt)| *cell = alt);
+                    }
                 });
+                context.check()?;
             }
             Ok(())
         })?;
@@ -176,7 +177,6 @@ impl HaplotypeModel for Model {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::LANES;
 
     const SITES: usize = 6;
     const CLUSTERS: usize = 3;

@@ -1,9 +1,19 @@
-//! The forward and backward passes of one haplotype, with a cluster in each SIMD lane.
+//! The forward and backward passes of a batch of haplotypes, one in each SIMD lane.
 
-use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
-use hapweave::Result;
+use fearless_simd::{Level, Simd, dispatch, f32x16, mask32x16, prelude::*};
+use hapweave::{Result, data::BitMatrix};
 
 use crate::chain::{Chain, LANES, zeros};
+
+pub type Lanes = [f32; LANES];
+
+/// The lanes that may have REF at a site, and those that may have ALT. `None` if it is not observed.
+pub type Allowed = Option<[u16; 2]>;
+
+/// The bits of one batch in one row.
+pub fn batch_bits(matrix: &BitMatrix, row: usize, batch: usize) -> u16 {
+    (matrix.row(row)[batch / 4] >> (LANES * (batch % 4))) as u16
+}
 
 /// The expected counts that one round of fitting needs, laid out as a [`Chain`]'s rows.
 pub struct Counts {
@@ -16,130 +26,146 @@ pub struct Counts {
 pub struct Passes<'a> {
     simd: Level,
     chain: &'a Chain,
-    /// Before each site and after the last: the chance of each cluster given the alleles so far.
-    forward: Vec<f32>,
-    /// The chance of each site's allele given those before.
-    scales: Vec<f32>,
-    backward: Vec<f32>,
+    allowed: Vec<Allowed>,
+    /// The chance of each cluster and of a site's alleles, given the alleles before. The sites take
+    /// the rows in turn, so only those of the last sites are kept.
+    forward: Vec<Lanes>,
+    /// The sum of each site's row.
+    scales: Vec<Lanes>,
+    backward: Vec<Lanes>,
 }
 
+/// 1 in these lanes, and 0 in the others.
 #[inline(always)]
-fn vectors(row: &[f32]) -> &[[f32; LANES]] {
-    row.as_chunks().0
+fn marked<S: Simd>(simd: S, lanes: u16) -> f32x16<S> {
+    let mask = mask32x16::from_bitmask(simd, lanes.into());
+    mask.select(f32x16::splat(simd, 1.0), f32x16::splat(simd, 0.0))
 }
 
 /// The chance of an allele is `offset + slope × alt`.
 #[inline(always)]
-fn emission(allele: Option<bool>) -> (f32, f32) {
-    [(1.0, -1.0), (0.0, 1.0), (1.0, 0.0)][allele.map_or(2, usize::from)]
-}
-
-#[inline(always)]
-fn add<S: Simd>(simd: S, sums: &mut [f32], index: usize, vector: f32x16<S>) {
-    let sum = &mut sums.as_chunks_mut().0[index];
-    (f32x16::load_array_ref(simd, sum) + vector).store_array(sum);
+fn emission<S: Simd>(simd: S, [reference, alternate]: [u16; 2]) -> (f32x16<S>, f32x16<S>) {
+    (marked(simd, reference), marked(simd, alternate) - marked(simd, reference))
 }
 
 impl<'a> Passes<'a> {
-    pub fn new(chain: &'a Chain, simd: Level) -> Result<Self> {
-        let (forward, scales) = (zeros((chain.sites() + 1) * chain.width)?, zeros(chain.sites())?);
-        Ok(Self { simd, chain, forward, scales, backward: zeros(chain.width)? })
+    /// A backward pass can cover the last `kept` sites.
+    pub fn new(chain: &'a Chain, kept: usize, simd: Level) -> Result<Self> {
+        Ok(Self {
+            simd,
+            chain,
+            allowed: zeros(chain.sites())?,
+            forward: zeros(kept.max(2) * chain.width)?,
+            scales: zeros(chain.sites())?,
+            backward: zeros(chain.width)?,
+        })
+    }
+
+    /// Where the row of `forward` lies that a site has.
+    #[inline(always)]
+    fn place(&self, site: usize) -> std::ops::Range<usize> {
+        self.chain.row(site % (self.forward.len() / self.chain.width))
     }
 
     /// Runs forward from the clusters `before` the first site, which may be empty if it never stays.
-    pub fn forward(&mut self, before: &[f32], alleles: &[Option<bool>]) {
-        self.forward[..before.len()].copy_from_slice(before);
-        dispatch!(self.simd, simd => self.run_forward(simd, alleles));
+    pub fn forward(&mut self, before: &[Lanes], allowed: impl Fn(usize) -> Allowed) {
+        self.allowed.iter_mut().enumerate().for_each(|(site, own)| *own = allowed(site));
+        let start = self.forward.len() - self.chain.width;
+        self.forward[start..][..before.len()].copy_from_slice(before);
+        dispatch!(self.simd, simd => self.run_forward(simd));
     }
 
     #[inline(always)]
-    fn run_forward<S: Simd>(&mut self, simd: S, alleles: &[Option<bool>]) {
-        let (chain, load) = (self.chain, |values| f32x16::load_array(simd, values));
-        for (site, &allele) in alleles.iter().enumerate() {
-            let ((offset, slope), row) = (emission(allele), chain.row(site));
-            let (before, after) =
-                self.forward[row.start..][..2 * chain.width].split_at_mut(chain.width);
-            let (after, mut sum) = (after.as_chunks_mut().0, f32x16::splat(simd, 0.0));
-            let parameters = vectors(&chain.jump[row.clone()]).iter().zip(vectors(&chain.alt[row]));
-            for ((after, &before), (&jump, &alt)) in
-                after.iter_mut().zip(vectors(before)).zip(parameters)
-            {
-                let joint =
-                    (load(before) * chain.stay[site] + load(jump)) * (load(alt) * slope + offset);
-                joint.store_array(after);
-                sum += joint;
+    fn run_forward<S: Simd>(&mut self, simd: S) {
+        let (chain, one) = (self.chain, f32x16::splat(simd, 1.0));
+        let (mut last, mut scale) = (self.forward.len() - chain.width..self.forward.len(), one);
+        for site in 0..chain.sites() {
+            let places = [std::mem::replace(&mut last, self.place(site)), last.clone()];
+            let [before, after] = self.forward.get_disjoint_mut(places).expect("two rows or more");
+            let stay = one * chain.stay[site] / scale;
+            let cells = after.iter_mut().zip(&*before).zip(&chain.jump[chain.row(site)]);
+            if let Some(allowed) = self.allowed[site] {
+                let (offset, slope) = emission(simd, allowed);
+                scale = f32x16::splat(simd, 0.0);
+                for (((after, before), &jump), &alt) in cells.zip(&chain.alt[chain.row(site)]) {
+                    let before = f32x16::load_array_ref(simd, before);
+                    let joint = (before * stay + jump) * (slope * alt + offset);
+                    joint.store_array(after);
+                    scale += joint;
+                }
+            } else {
+                for ((after, before), &jump) in cells {
+                    (f32x16::load_array_ref(simd, before) * stay + jump).store_array(after);
+                }
+                scale = one;
             }
-            self.scales[site] = sum.reduce_sum();
-            let inverse = self.scales[site].recip();
-            after.iter_mut().for_each(|after| (load(*after) * inverse).store_array(after));
+            scale.store_array(&mut self.scales[site]);
         }
     }
 
-    /// The natural logarithm of the probability of the alleles of the last forward pass.
-    pub fn log_likelihood(&self) -> f64 {
+    /// The natural logarithm of the probability of one lane's alleles in the last forward pass.
+    pub fn log_likelihood(&self, lane: usize) -> f64 {
         // No scale is under 1e-4, so a product of 64 stays within an f64.
-        let product = |scales: &[f32]| scales.iter().map(|&scale| f64::from(scale)).product();
+        let product = |scales: &[Lanes]| scales.iter().map(|own| f64::from(own[lane])).product();
         self.scales.chunks(64).map(|scales| libm::log(product(scales))).sum()
     }
 
     /// The chance of each cluster at the last site.
-    pub fn last(&self) -> &[f32] {
-        &self.forward[self.chain.row(self.chain.sites())]
+    pub fn last(&self) -> Vec<Lanes> {
+        let site = self.chain.sites() - 1;
+        let scaled = |own: &Lanes| std::array::from_fn(|lane| own[lane] / self.scales[site][lane]);
+        self.forward[self.place(site)].iter().map(scaled).collect()
     }
 
-    /// After a forward pass, adds the haplotype's share to `counts`.
-    pub fn count(&mut self, alleles: &[Option<bool>], counts: &mut Counts) {
-        dispatch!(self.simd, simd => self.run_backward(simd, alleles, 0, Some(counts), |_, _| ()));
+    /// After a forward pass with no allele missing, adds the share of the `present` lanes to `counts`.
+    pub fn count(&mut self, present: u16, counts: &mut Counts) {
+        dispatch!(self.simd, simd => self.run_backward(simd, present, 0, Some(counts), |_, _| ()));
     }
 
     /// After a forward pass, hands `found` the chance of ALT at each site from the last to `first`.
-    pub fn predict(
-        &mut self,
-        alleles: &[Option<bool>],
-        first: usize,
-        found: impl FnMut(usize, f32),
-    ) {
-        dispatch!(self.simd, simd => self.run_backward(simd, alleles, first, None, found));
+    pub fn predict(&mut self, first: usize, found: impl FnMut(usize, &Lanes)) {
+        dispatch!(self.simd, simd => self.run_backward(simd, u16::MAX, first, None, found));
     }
 
     #[inline(always)]
     fn run_backward<S: Simd>(
         &mut self,
         simd: S,
-        alleles: &[Option<bool>],
+        present: u16,
         first: usize,
         mut counts: Option<&mut Counts>,
-        mut found: impl FnMut(usize, f32),
+        mut found: impl FnMut(usize, &Lanes),
     ) {
-        let (chain, load) = (self.chain, |values| f32x16::load_array(simd, values));
-        self.backward.fill(1.0);
-        let backward = self.backward.as_chunks_mut().0;
-        for (site, &allele) in alleles.iter().enumerate().skip(first).rev() {
-            let ((offset, slope), row) = (emission(allele), chain.row(site));
-            let (inverse, forward) =
-                (self.scales[site].recip(), vectors(&self.forward[chain.row(site + 1)]));
-            let parameters =
-                vectors(&chain.jump[row.clone()]).iter().zip(vectors(&chain.alt[row.clone()]));
-            let (mut jumped, mut expected) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
-            for (index, ((backward, &forward), (&jump, &alt))) in
-                backward.iter_mut().zip(forward).zip(parameters).enumerate()
-            {
-                let member = load(forward) * load(*backward);
-                let onward = load(*backward) * (load(alt) * slope + offset) * inverse;
-                let arrival = onward * load(jump);
-                (onward * chain.stay[site]).store_array(backward);
-                jumped += arrival;
-                expected += member * load(alt);
-                if let Some((counts, allele)) = counts.as_mut().zip(allele) {
-                    add(simd, &mut counts.jumps[row.clone()], index, arrival);
-                    add(simd, &mut counts.members[usize::from(allele)][row.clone()], index, member);
+        let (chain, one) = (self.chain, f32x16::splat(simd, 1.0));
+        // What a jump adds to every cluster is held apart, until the next site reads them.
+        self.backward.fill([0.0; LANES]);
+        let mut jumped = marked(simd, present);
+        for site in (first..chain.sites()).rev() {
+            let (allowed, row) = (self.allowed[site].unwrap_or([u16::MAX; 2]), chain.row(site));
+            let inverse = one / f32x16::load_array_ref(simd, &self.scales[site]);
+            let (offset, slope) = emission(simd, allowed);
+            let (forward, stay) = (&self.forward[self.place(site)], chain.stay[site]);
+            let parameters = chain.jump[row.clone()].iter().zip(&chain.alt[row.clone()]);
+            let cells = self.backward.iter_mut().zip(forward).zip(parameters);
+            let mut expected = f32x16::splat(simd, 0.0);
+            let carried = std::mem::replace(&mut jumped, expected);
+            for (cell, ((backward, forward), (&jump, &alt))) in row.zip(cells) {
+                let later = (f32x16::load_array_ref(simd, backward) + carried) * inverse;
+                let member = f32x16::load_array_ref(simd, forward) * later;
+                let onward = later * (slope * alt + offset);
+                (onward * stay).store_array(backward);
+                jumped += onward * jump;
+                expected += member * alt;
+                if let Some(counts) = &mut counts {
+                    counts.jumps[cell] += onward.reduce_sum() * jump;
+                    counts.members[0][cell] += (member * offset).reduce_sum();
+                    counts.members[1][cell] += (member * (one - offset)).reduce_sum();
                 }
             }
-            let jumped = jumped.reduce_sum();
-            backward.iter_mut().for_each(|own| (load(*own) + jumped).store_array(own));
-            if counts.is_none() {
-                found(site, allele.map_or_else(|| expected.reduce_sum().min(1.0), f32::from));
-            }
+            let unknown = mask32x16::from_bitmask(simd, (allowed[0] & allowed[1]).into());
+            let mut alt = [0.0; LANES];
+            unknown.select(expected.min(one), one - offset).store_array(&mut alt);
+            found(site, &alt);
         }
     }
 }
