@@ -112,8 +112,9 @@ impl Checkout {
                 format!("hapweave {}", rest.join(" "))
             }
             ["cargo", "build", "--release"] => own_crate.clone(),
+            // Other CFLAGS than those of `cargo test` would build libdeflate again, and all that uses it.
             ["./install.sh", ref rest @ ..] => {
-                format!("{} --debug {}", source("install.sh"), rest.join(" "))
+                format!("env -u CFLAGS {} --debug {}", source("install.sh"), rest.join(" "))
             }
             // The test of the R package renders the vignette.
             ["bindings/r/stage.sh", folder] => {
