@@ -720,6 +720,7 @@ hpw_status hpw_methods(const struct hpw_item *items,
  * In: "targets", a PATH or GENOTYPES. With "probabilities": true in `params`, haplotypes settle doubtful
  * calls. A PATH then needs GP. GENOTYPES need "p_aa", "p_ab" and "p_bb", each a MATRIX with a row a site
  * and a column a sample: the probabilities of 0, 1 and 2 ALT alleles, as from `hpw_call` if B is ALT.
+ * Any number of "seams" from `hpw_seams`, each a PATH or a TABLE, spare a region the phasing of those before.
  *
  * Out: the tables "samples" (sample) and "summary" (class, sites, meaning), which says how the targets
  * matched the panel; on request, "site_report" (chrom, pos, id, ref, alt, class). "output" is one of a
@@ -736,6 +737,38 @@ hpw_status hpw_predict(const struct hpw_model *model,
                        const struct hpw_context *context,
                        struct hpw_result **out,
                        struct hpw_error **error);
+
+/**
+ * Lists regions that together hold each record of a prediction once, for separate calls of `hpw_predict`.
+ * `params` may give the "typed_sites" that a region has at least.
+ *
+ * In: "targets", a PATH or GENOTYPES.
+ *
+ * Out: "output", a PATH or the table "regions" (region, chrom, typed_sites).
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
+ */
+hpw_status hpw_regions(const struct hpw_model *model,
+                       const struct hpw_item *items,
+                       const char *params,
+                       const struct hpw_context *context,
+                       struct hpw_result **out,
+                       struct hpw_error **error);
+
+/**
+ * Phases one "region" of unphased targets, so that `hpw_predict` can skip it on its way to a later one.
+ * The seed, the other `params` and the targets, with any probabilities, must be those of that prediction.
+ *
+ * Out: "output", a PATH or the table "seams" (chrom, pos, check, samples).
+ *
+ * Ownership, NULL and failure: as for every job. Threads: any number at once.
+ */
+hpw_status hpw_seams(const struct hpw_model *model,
+                     const struct hpw_item *items,
+                     const char *params,
+                     const struct hpw_context *context,
+                     struct hpw_result **out,
+                     struct hpw_error **error);
 
 /**
  * The parts of a result, as a list that ends at a NULL name.
