@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use super::{DosageSink, HaplotypeModel, Imputer, Observed, PhasedWindow, TypedWindow};
 use crate::{
-    Context, Result,
-    data::{BitMatrix, Block, Contig, Window, ones},
+    Context, Error, Result,
+    data::{BitMatrix, Block, Contig, Window, ones, set_bit},
 };
 
 /// The typed sites on each side that decide a call's phase.
@@ -52,6 +52,12 @@ impl Imputer for GenericImputer<'_> {
     }
 }
 
+/// The word with each pair of columns exchanged whose first is set in `firsts`.
+#[inline(always)]
+fn exchanged(word: u64, firsts: u64) -> u64 {
+    word ^ (3 * ((word ^ word >> 1) & firsts))
+}
+
 impl GenericWindow<'_> {
     /// Chooses the phase of every unphased call at one site.
     fn settle(&mut self, site: usize, hide_ahead: bool, context: &Context) -> Result<()> {
@@ -65,12 +71,20 @@ impl GenericWindow<'_> {
         let sites: Vec<_> = near.collect();
         // Four columns a sample: its haplotypes as they are, then exchanged from `site` on.
         let trial = |plane: &BitMatrix, hide: bool| {
-            BitMatrix::from_fn(sites.len(), 4 * columns.len(), |row, column| {
-                let (at, first) = (sites[row], columns[column / 4]);
-                let exchanged = column % 4 >= 2 && at >= site && unphased.get(at, first);
-                let hidden = hide && at > site && unphased.get(at, first);
-                hidden || plane.get(at, first + ((column % 2) ^ usize::from(exchanged)))
-            })
+            let mut trial = BitMatrix::zeros(sites.len(), 4 * columns.len())?;
+            for (row, &at) in sites.iter().enumerate() {
+                let (own, unphased) = (plane.row(at), unphased.row(at));
+                let four = |&first: &usize| {
+                    let pair = own[first / 64] >> (first % 64) & 3;
+                    let open = unphased[first / 64] >> (first % 64) & 1;
+                    let turned = exchanged(pair, open & u64::from(at >= site));
+                    pair | turned << 2 | (15 * (open & u64::from(hide && at > site)))
+                };
+                for (word, firsts) in trial.row_mut(row).iter_mut().zip(columns.chunks(16)) {
+                    *word = firsts.iter().rfold(0, |word, first| word << 4 | four(first));
+                }
+            }
+            Ok::<_, Error>(trial)
         };
         let trials = Observed {
             alleles: trial(&self.observed.alleles, false)?,
@@ -79,13 +93,14 @@ impl GenericWindow<'_> {
         };
         let near = self.window.panel.select(&sites)?;
         let scores = self.model.log_likelihoods(&near, &trials, context)?;
+        let mut turning = vec![0; unphased.stride()];
         for (&first, scores) in columns.iter().zip(scores.as_chunks::<4>().0) {
-            if scores[2] + scores[3] > scores[0] + scores[1] {
-                for at in (site..unphased.rows()).filter(|&at| unphased.get(at, first)) {
-                    for plane in [&mut self.observed.alleles, &mut self.observed.missing] {
-                        plane.swap(at, first, first + 1);
-                    }
-                }
+            set_bit(&mut turning, first, scores[2] + scores[3] > scores[0] + scores[1]);
+        }
+        for plane in [&mut self.observed.alleles, &mut self.observed.missing] {
+            for at in site..unphased.rows() {
+                let words = plane.row_mut(at).iter_mut().zip(unphased.row(at)).zip(&turning);
+                words.for_each(|((word, open), turning)| *word = exchanged(*word, open & turning));
             }
         }
         Ok(())
