@@ -14,19 +14,21 @@ use crate::data::{PackedRows, Row, ones, set_bit};
 
 /// A template that a haplotype may copy in a gap.
 #[derive(Clone, Copy)]
-#[repr(C, packed(2))]
-pub struct Copied {
-    class: u32,
+struct Copied {
+    /// From the class before it in the gap. These are most of a prediction's memory, so they are small.
+    step: u16,
     /// The three parts of [`Strongest`](super::kernel::Strongest), in 65,535ths.
     parts: [u16; 3],
 }
 
-impl Copied {
-    #[inline]
-    pub fn new(class: u32, parts: [f32; 3]) -> Self {
-        // Adding 2²³ rounds, and leaves the whole number in the low bits; a cast is several times slower.
-        Self { class, parts: parts.map(|part| (part * 65535.0 + 8_388_608.0).to_bits() as u16) }
-    }
+/// The class and the parts of each template of a gap.
+#[inline(always)]
+fn classed(gap: &[Copied]) -> impl Iterator<Item = (usize, [u16; 3])> {
+    let mut class = 0;
+    gap.iter().map(move |copied| {
+        class += usize::from(copied.step);
+        (class, copied.parts)
+    })
 }
 
 /// The templates of one haplotype in consecutive gaps.
@@ -37,9 +39,22 @@ pub struct Copying {
 }
 
 impl Copying {
+    /// Adds a gap with these states and their parts. The states must rise, and so must their `classes`.
     #[inline]
-    pub fn push_gap(&mut self, copied: impl Iterator<Item = Copied>) {
-        self.copied.extend(copied);
+    pub fn push_gap(&mut self, states: &[(u32, [f32; 3])], classes: &[u32]) {
+        let mut last = 0;
+        for &(state, [unbroken, left, right]) in states {
+            let class = classes[state as usize];
+            let mut step = class - std::mem::replace(&mut last, class);
+            while step > u16::MAX.into() {
+                self.copied.push(Copied { step: u16::MAX, parts: [0; 3] });
+                step -= u32::from(u16::MAX);
+            }
+            // Adding 2²³ rounds, and leaves the whole number in the low bits; a cast is several times slower.
+            let whole = |part: f32| (part * 65535.0 + 8_388_608.0).to_bits() as u16;
+            let parts = [whole(unbroken), whole(left), whole(right)];
+            self.copied.push(Copied { step: step as u16, parts });
+        }
         self.ends.push(self.copied.len() as u32);
     }
 
@@ -87,7 +102,7 @@ impl Averager {
             ones(seen.iter_mut().map(std::mem::take)).for_each(|state| {
                 let parts = std::mem::take(&mut sums[state]);
                 (all, peak) = (plus(all, parts), peak.max(strength(parts)));
-                (means[found], found) = ((state, parts), found + 1);
+                (means[found], found) = ((state as u32, parts), found + 1);
             });
             // As in a single phasing, weak states give way to the others, or they would pile up.
             // Which they are is hard to predict, so there is no branch.
@@ -97,12 +112,13 @@ impl Averager {
                 means[strong] = mean;
                 strong += usize::from(strength(mean.1) > CUTOFF * peak);
             }
-            let means = &means[..strong];
+            let means = &mut means[..strong];
             let kept = means.iter().fold([f32::MIN_POSITIVE; 3], |sum, mean| plus(sum, mean.1));
             let factors = [0, 1, 2].map(|part| all[part] / kept[part] / phasings as f32);
-            self.copying.push_gap(means.iter().map(|&(state, parts)| {
-                Copied::new(classes[state], [0, 1, 2].map(|part| parts[part] * factors[part]))
-            }));
+            for (_, parts) in &mut *means {
+                *parts = [0, 1, 2].map(|part| parts[part] * factors[part]);
+            }
+            self.copying.push_gap(means, classes);
         }
         self.copying.clone()
     }
@@ -162,16 +178,21 @@ impl<'a> Index<'a> {
         // With thousands of targets each read misses the cache; in loops this plain the misses overlap.
         let of_targets: Vec<_> = self.targets.iter().map(|target| target.gap(gap)).collect();
         let all = of_targets.concat();
+        let mut rest = &all[..];
+        let own = |gap: &&[Copied]| rest.split_off(..gap.len()).unwrap_or_default();
+        let of_targets = Vec::from_iter(of_targets.iter().map(own));
         let spans = &mut self.spans[..];
         self.used.iter().for_each(|&class| spans[class as usize] = [0; 2]);
         // Without branches: whether a class is new here is hard to predict.
         self.used.resize(spans.len().min(all.len()) + 1, 0);
         let (used, mut classes) = (&mut self.used[..], 0);
-        for &Copied { class, .. } in &all {
-            let count = &mut spans[class as usize][1];
-            used[classes] = class;
-            classes += usize::from(*count == 0);
-            *count += 1;
+        for own in &of_targets {
+            for (class, _) in classed(own) {
+                let count = &mut spans[class][1];
+                used[classes] = class as u32;
+                classes += usize::from(*count == 0);
+                *count += 1;
+            }
         }
         self.used.truncate(classes);
         let mut end = 0;
@@ -186,11 +207,11 @@ impl<'a> Index<'a> {
         self.copiers.resize(end as usize, (0, [0.0; 3]));
         self.switched.clear();
         self.uninformed.clear();
-        let (copiers, mut all) = (&mut self.copiers[..], all.iter());
+        let copiers = &mut self.copiers[..];
         for (target, own) in of_targets.iter().enumerate() {
             let mut unbroken = 0;
-            for &Copied { class, parts } in all.by_ref().take(own.len()) {
-                let next = &mut spans[class as usize][1];
+            for (class, parts) in classed(own) {
+                let next = &mut spans[class][1];
                 copiers[*next as usize] = (target as u32, parts.map(f32::from));
                 *next += 1;
                 unbroken += u32::from(parts[0]);
@@ -288,4 +309,19 @@ fn rare_discount(excess: f32, count: usize) -> Option<[f32; 2]> {
     let kept = 1.0 / (1.0 + excess / (count as f32 * (count as f32).sqrt()));
     let (low, high) = (kept * kept, (kept * kept.sqrt()).sqrt());
     (count > 0 && kept < 0.995).then_some([low, high - low])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn classes_far_apart_are_kept() {
+        let classes = [0, 7, 65_542, 131_078, 1_000_000];
+        let mut copying = Copying::default();
+        copying.push_gap(&[(1, [0.5; 3])], &classes);
+        copying.push_gap(&[0, 1, 2, 3, 4].map(|state| (state, [0.2, 0.0, 1.0])), &classes);
+        let copied = classed(copying.gap(1)).filter(|own| own.1 != [0; 3]);
+        assert!(copied.eq(classes.map(|class| (class as usize, [13_107, 0, 65_535]))));
+    }
 }

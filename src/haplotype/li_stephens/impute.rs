@@ -61,15 +61,13 @@ impl Imputer for CopyingImputer {
         window: &'a TypedWindow,
         context: &Context,
     ) -> Result<Box<dyn PhasedWindow + 'a>> {
+        let track =
+            Track::new(context.simd(), &self.model, window.panel.positions_cm.iter().copied());
         let mut phased = CopyingWindow {
             imputer: self,
             window,
             templates: Templates::new(&window.panel, &[])?,
-            track: Track::new(
-                context.simd(),
-                &self.model,
-                window.panel.positions_cm.iter().copied(),
-            ),
+            track: if self.options.calibrate { track.loosened() } else { track },
             alleles: window.calls.alleles.transposed()?,
             missing: window.calls.missing.transposed()?,
             unphased: window.calls.unphased.transposed()?,

@@ -6,7 +6,7 @@ use fearless_simd::Level;
 
 use super::{
     LiStephens,
-    dosage::{Copied, Copying},
+    dosage::Copying,
     kernel::{self, Chain, Gap, Strongest},
     merge::States,
     templates::Haplotype,
@@ -18,6 +18,10 @@ pub const CUTOFF: f32 = 0.003;
 
 /// A call that only the caller's prior chose may have odds against it, up to these.
 const MOST_ODDS: f32 = 10.0;
+
+/// What [`Track::loosened`] adds to the expected switches of a gap: this share of them, up to a bound.
+const EXTRA_SHARE: f64 = 0.5;
+const MOST_EXTRA_SWITCHES: f64 = 0.02;
 
 /// Space that one thread reuses from one haplotype to the next.
 #[derive(Default)]
@@ -47,6 +51,16 @@ impl Track {
     /// A track of sites at these `places`, in expected switches.
     pub fn along(simd: Level, places: Vec<f64>, mismatch: f32) -> Self {
         Self { simd, switches: kernel::switches(&places), places, mismatch, softened: Vec::new() }
+    }
+
+    /// The track with more switches in its short gaps. Calibrated rates suit common alleles in panel
+    /// samples; targets, and their rare alleles most, gain from some more doubt about the template.
+    pub fn loosened(mut self) -> Self {
+        for (switch, ends) in self.switches.iter_mut().skip(1).zip(self.places.windows(2)) {
+            let rho = ends[1] - ends[0];
+            *switch = kernel::switch_probability(rho + MOST_EXTRA_SWITCHES.min(EXTRA_SHARE * rho));
+        }
+        self
     }
 
     /// The track for a sample with these doubtful calls, which count for less.
@@ -121,12 +135,7 @@ impl Track {
             if informed && wanted(index) {
                 self.strongest(index, gap, strongest);
             }
-            copying.push_gap(
-                strongest
-                    .states
-                    .iter()
-                    .map(|&(state, parts)| Copied::new(states.classes[state as usize], parts)),
-            );
+            copying.push_gap(&strongest.states, &states.classes);
         });
         copying.clone()
     }
