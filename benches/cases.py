@@ -70,6 +70,8 @@ def on_haplotypes(size: Size, threads: int) -> Iterator[Case]:
     yield Case("predict, unphased", "predict", unphased, {}, peers)
     yield Case("predict to BCF", "predict", phased | {"output": "out.bcf"})
     yield Case("predict to memory", "predict", {"panel": "ls-het.hwm", "targets": "typed.vcf.gz"})
+    for job in ("regions", "seams"):
+        yield Case(job, job, model | {"targets": "typed.vcf.gz"})
     for name in MODELS[1:]:
         yield Case(f"predict by `{name}`, unphased", "predict", unphased | {"panel": f"{name}.hwm"})
 

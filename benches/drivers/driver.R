@@ -20,6 +20,7 @@ start <- Sys.time()
 result <- switch(job,
   fit = hpw_save(run(hpw_fit, given), given$output),
   likelihood = hpw_likelihood(hpw_fit(given$panel), given$targets),
+  regions = hpw_regions(given$panel, given$targets),
   sample = simulate(hpw_fit(given$panel), given$count / 2, seed = 0),
   run(get(paste0("hpw_", job)), given)
 )

@@ -21,6 +21,8 @@ static const struct {
     {"tag", NULL, hpw_tag},
     {"evaluate", NULL, hpw_evaluate},
     {"predict", NULL, hpw_predict},
+    {"regions", NULL, hpw_regions},
+    {"seams", NULL, hpw_seams},
     {"call", hpw_call, NULL},
     {"multifilter", hpw_multifilter, NULL},
     {"concordance", hpw_concordance, NULL},

@@ -27,6 +27,7 @@ static Result run(const std::string &job, const Items &of_model, const Items &it
     const std::map<std::string, decltype(&Model::tag)> on_model{
         {"compare", &Model::compare}, {"likelihood", &Model::likelihood}, {"sample", &Model::sample},
         {"tag", &Model::tag},         {"evaluate", &Model::evaluate},     {"predict", &Model::predict},
+        {"regions", &Model::regions}, {"seams", &Model::seams},
     };
     if (job == "fit") return Model::open(of_model, params, context).save(items, {}, context);
     if (of_model.empty()) return plain.at(job)(items, params, context);

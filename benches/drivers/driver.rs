@@ -45,6 +45,8 @@ impl Case {
                 let (writer, rows) = (TableWriter::create(&items["output"])?, drawn.sites.rows());
                 return writer.stage_parts(rows, |rows| drawn.table(rows), context)?.commit();
             }
+            "regions" => jobs::regions(model, &genotypes("targets")?, params, context)?,
+            "seams" => jobs::seams(model, &genotypes("targets")?, params, context)?.table(),
             "tag" => jobs::tag(model, registry, params, context)?.table(),
             "evaluate" => {
                 let (tags, truth) = (&items["tags"], genotypes("truth")?);
