@@ -145,13 +145,11 @@ pub fn resolve(
             }
         }
         for (index, (label, position_bp, role)) in given.iter().enumerate() {
-            let near = given[..index]
+            let mut near = given[..index]
                 .iter()
                 .rev()
                 .take_while(|other| position_bp - other.1 < options.min_distance_bp);
-            if let Some(other) =
-                near.into_iter().find(|other| [other.2, *role].contains(&Role::Required))
-            {
+            if let Some(other) = near.find(|other| [other.2, *role].contains(&Role::Required)) {
                 conflicts.push(format!(
                     "{} and {label} are {} bp apart, less than min_distance_bp",
                     other.0,

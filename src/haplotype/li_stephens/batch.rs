@@ -79,12 +79,9 @@ impl BatchTrack {
         wanted: impl Iterator<Item = (usize, f64)>,
         mismatches: [f32; 2],
     ) -> Self {
-        let switch = |place: f64, other: Option<&f64>| {
-            other.map_or(1.0, |other| kernel::switch_probability((place - other).abs()).max(FLOOR))
-        };
         let (mut runs, mut first) = (Vec::<Run>::new(), [0.0; 2]);
         for (index, (gap, place)) in wanted.enumerate() {
-            let own = [places[..gap].last(), places.get(gap)].map(|other| switch(place, other));
+            let own = kernel::switches_around(places, gap, place).map(|own| own.max(FLOOR));
             let near = (own[0] - first[0]).abs() + (own[1] - first[1]).abs() <= TOLERANCE;
             match runs.last_mut().filter(|run| run.gap == gap && near) {
                 Some(run) => {

@@ -135,6 +135,14 @@ pub fn switches(rho: &[f64]) -> Vec<f32> {
     std::iter::once(1.0).chain(inner).chain(last).collect()
 }
 
+/// The switch probability between a `place` in `gap` and the site on each side, which are at `places`.
+#[inline]
+pub(super) fn switches_around(places: &[f64], gap: usize, place: f64) -> [f32; 2] {
+    let switch =
+        |other: Option<&f64>| other.map_or(1.0, |other| switch_probability((place - other).abs()));
+    [switch(places[..gap].last()), switch(places.get(gap))]
+}
+
 /// Space that one thread reuses from one chain to the next.
 #[derive(Default)]
 pub struct Scratch {

@@ -25,7 +25,6 @@ const DENSE_BLOCK_CM: f64 = 0.1;
 const MOST_WIDENING: f64 = 6.0;
 
 /// One haplotype along a window, as rows of bits.
-#[derive(PartialEq)]
 pub struct Haplotype {
     pub alleles: Vec<u64>,
     pub missing: Vec<u64>,

@@ -44,8 +44,7 @@ pub struct Track {
 
 impl Track {
     pub fn new(simd: Level, model: &LiStephens, positions_cm: impl Iterator<Item = f64>) -> Self {
-        let places = positions_cm.map(|position| model.rho.at(position)).collect();
-        Self::along(simd, places, model.mismatch as f32)
+        Self::along(simd, model.places(positions_cm), model.mismatch as f32)
     }
 
     /// A track of sites at these `places`, in expected switches.
@@ -90,10 +89,7 @@ impl Track {
 
     /// The probability of a switch between a `place` in `gap` and the typed site on each side.
     pub fn switches_around(&self, gap: usize, place: f64) -> [f32; 2] {
-        let switch = |other: Option<&f64>| {
-            other.map_or(1.0, |other| kernel::switch_probability((place - other).abs()))
-        };
-        [switch(self.places[..gap].last()), switch(self.places.get(gap))]
+        kernel::switches_around(&self.places, gap, place)
     }
 
     /// The emission at each site of a haplotype with these alleles.

@@ -237,8 +237,8 @@ impl Split<'_> {
             phased: truth.phased,
             fisher: options.fisher && truth.phased,
         };
-        let (tally, impute_options) =
-            (judge.by_model(model, &self.params.parse()?, context)?, self.params.parse()?);
+        let impute_options = self.params.parse()?;
+        let tally = judge.by_model(model, &impute_options, context)?;
         if !truth.phased {
             point.unphased.merge(&tally);
         } else {

@@ -73,7 +73,7 @@ impl Judge<'_> {
             .filter(|&(index, _)| self.rows_on(index).is_empty())
         {
             (0..aligned.rows.len()).for_each(|site| {
-                self.score(&mut scorer.total, index, site, |_| self.frequency(index, site))
+                self.score(&mut scorer.total, index, site, |_| self.truth.frequency(index, site))
             });
         }
         Ok(scorer.total)
@@ -100,7 +100,7 @@ impl Judge<'_> {
                         Some((calls, given)) if !bit(&calls.missing, column) => {
                             given[usize::from(bit(&calls.alleles, column))]
                         }
-                        _ => self.frequency(index, site),
+                        _ => self.truth.frequency(index, site),
                     });
                 }
                 Ok(tally)
@@ -113,11 +113,6 @@ impl Judge<'_> {
     /// The rows of the tags on one contig.
     pub fn rows_on(&self, contig: usize) -> Vec<usize> {
         self.tags.iter().filter(|tag| tag.0 == contig).map(|tag| tag.1).collect()
-    }
-
-    fn frequency(&self, contig: usize, site: usize) -> f32 {
-        self.truth.contigs[contig].alt_counts[site] as f32
-            / self.truth.panel.contigs()[contig].haplotypes() as f32
     }
 
     fn score(&self, tally: &mut Tally, contig: usize, site: usize, dosage: impl Fn(usize) -> f32) {

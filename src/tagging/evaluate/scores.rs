@@ -5,6 +5,11 @@ use crate::stats::Moments;
 /// A site is captured when its predicted alleles have more than this r² with the true ones.
 const CAPTURED_R2: f64 = 0.8;
 
+/// A constant prediction explains nothing, while a constant truth cannot be judged.
+pub(super) fn dosage_r2(dosages: &Moments) -> f64 {
+    dosages.r_squared().unwrap_or(if dosages.x_varies() { 0.0 } else { f64::NAN })
+}
+
 /// The accuracy of predictions over some sites.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Scores {
@@ -66,7 +71,7 @@ impl Scores {
     /// The squared correlation of samples' minor allele dosage with the truth, pooled over sites.
     /// It is NaN if the truth does not vary.
     pub fn r2(&self) -> f64 {
-        self.dosages.r_squared().unwrap_or(if self.dosages.x_varies() { 0.0 } else { f64::NAN })
+        dosage_r2(&self.dosages)
     }
 
     /// The share of sites whose likelier alleles are all right or have r² over 0.8 with the truth.

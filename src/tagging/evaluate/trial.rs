@@ -2,7 +2,7 @@
 
 use rand::{RngExt, seq::SliceRandom};
 
-use super::truth::Truth;
+use super::{scores::dosage_r2, truth::Truth};
 use crate::{
     Context, Model, Result,
     data::{Genotypes, bit},
@@ -110,13 +110,10 @@ impl Trial {
             scorer.write(untagged)?;
         }
 
-        let row = |population: &str, samples: usize, moments: &Moments| {
-            let constant = if moments.x_varies() { 0.0 } else { f64::NAN };
-            HeldOut {
-                population: population.to_owned(),
-                samples,
-                r2: moments.r_squared().unwrap_or(constant),
-            }
+        let row = |population: &str, samples: usize, moments: &Moments| HeldOut {
+            population: population.to_owned(),
+            samples,
+            r2: dosage_r2(moments),
         };
         let mut all = Moments::default();
         scorer.total.iter().for_each(|own| all.merge(own));
@@ -148,8 +145,7 @@ impl Scorer<'_> {
         let weight = part.terms[part.rows.binary_search(&row).ok()?].weight;
         let site = self.truth.find((contig, row))?;
         let calls = self.truth.calls(contig, site);
-        let frequency = self.truth.contigs[contig].alt_counts[site] as f32
-            / self.truth.panel.contigs()[contig].haplotypes() as f32;
+        let frequency = self.truth.frequency(contig, site);
         let minor = |alt: f32| f64::from(if frequency > 0.5 { 1.0 - alt } else { alt });
         for (first, &group) in (0..).step_by(2).zip(self.groups) {
             let columns = first..first + 2 - usize::from(bit(&calls.haploid, first));

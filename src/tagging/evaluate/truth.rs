@@ -63,6 +63,12 @@ impl<'a> Truth<'a> {
         self.contigs[contig].rows.binary_search(&row).ok()
     }
 
+    /// The panel's frequency of ALT at one of a contig's aligned sites.
+    pub fn frequency(&self, contig: usize, site: usize) -> f32 {
+        self.contigs[contig].alt_counts[site] as f32
+            / self.panel.contigs()[contig].haplotypes() as f32
+    }
+
     pub fn calls(&self, contig: usize, site: usize) -> Calls<Vec<u64>> {
         let mut calls = Record::new(self.samples.len()).calls;
         calls

@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
         context: &'a Context,
     ) -> Self {
         let weighting = match criterion {
-            Criterion::Error { weighting, .. } => weighting,
+            Criterion::Error { weighting } => weighting,
             _ => 0.0,
         };
         let track = |part: &Part| {
