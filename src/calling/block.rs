@@ -157,7 +157,7 @@ impl Signals {
         (!self.saved.is_empty()).then(|| Mixtures::gather(|lane| self.saved[group.row(lane)]))
     }
 
-    /// The mean place of each genotype, by a rough cut of the autosomal points on their ratio.
+    /// The mean place of each genotype, by a rough cut of the points on their ratio.
     /// A genotype that hardly occurs gets the mirror image of the other homozygote, or a default.
     pub(super) fn typical_signals(&self) -> [[f32; 2]; 3] {
         let mut sums = [[0.0_f64; 3]; 3];

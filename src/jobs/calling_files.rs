@@ -42,7 +42,7 @@ pub struct CallFiles {
     pub sample_report: Option<PathBuf>,
     /// Where the table of clusters goes.
     pub cluster_report: Option<PathBuf>,
-    /// The markers to plot.
+    /// The markers to plot. An entry that is no marker's name is split at its commas.
     pub plot: Vec<String>,
     /// The folder of their plots, which is made if need be; the working folder if it is left out.
     pub plot_folder: Option<PathBuf>,
@@ -56,7 +56,20 @@ impl CallFiles {
         self.plot_folder.clone().unwrap_or_default().join(format!("{name}.svg"))
     }
 
-    fn refuse_overwrites(&self) -> Result<()> {
+    fn plotted(&self, assay: &Assay) -> Vec<String> {
+        let mut names = Vec::new();
+        for text in &self.plot {
+            if text.contains(',') && assay.markers.iter().all(|marker| marker.name != *text) {
+                names.extend(text.split(',').map(String::from));
+            } else {
+                names.push(text.clone());
+            }
+        }
+        names
+    }
+
+    /// Returns the paths that are taken, since those of the plots are not known without the assay.
+    fn refuse_overwrites(&self) -> Result<Vec<PathBuf>> {
         let outputs = [
             &self.output,
             &self.save_clusters,
@@ -75,7 +88,7 @@ impl CallFiles {
         let outputs: Vec<_> = outputs.into_iter().flatten().cloned().chain(beside).collect();
         io::refuse_overwrites(&outputs, &taken)?;
         taken.extend(outputs);
-        self.plot.iter().try_for_each(|name| io::refuse_overwrites([self.plot_path(name)], &taken))
+        Ok(taken)
     }
 }
 
@@ -90,7 +103,7 @@ pub fn call_files(
     sinks: &mut [&mut dyn CallSink],
     context: &Context,
 ) -> Result<(Assay, Summary)> {
-    files.refuse_overwrites()?;
+    let taken = files.refuse_overwrites()?;
     let saved = files.clusters.as_deref().map(io::read_clusters).transpose()?;
     let saved = saved.as_ref().or(files.open_clusters.as_deref());
     let filters = files.filters.as_deref().map(io::read_filters).transpose()?;
@@ -119,7 +132,9 @@ pub fn call_files(
     if saved.is_some() && !assay.known.is_empty() {
         context.warn("known genotypes do not move saved clusters, so they are not used");
     }
-    let mut plots = ClusterPlots::new(&assay, &files.plot)?;
+    let plotted = files.plotted(&assay);
+    plotted.iter().try_for_each(|name| io::refuse_overwrites([files.plot_path(name)], &taken))?;
+    let mut plots = ClusterPlots::new(&assay, &plotted)?;
 
     let mut all: Vec<&mut dyn CallSink> = vec![&mut plots];
     all.extend(sinks.iter_mut().map(|sink| &mut **sink as &mut dyn CallSink));

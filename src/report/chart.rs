@@ -22,6 +22,15 @@ pub const COLOURS: [RGBColor; 9] = [
     RGBColor(120, 70, 20),
 ];
 
+// Places in `COLOURS`.
+pub const BLUE: usize = 0;
+pub const RED: usize = 1;
+pub const GREEN: usize = 2;
+pub const PINK: usize = 3;
+pub const ORANGE: usize = 4;
+pub const BLACK: usize = 6;
+pub const GREY: usize = 7;
+
 const SIZE: (u32, u32) = (860, 340);
 const LEGEND_WIDTH: u32 = 220;
 const FONT: (&str, u32) = ("sans-serif", 16);

@@ -2,7 +2,7 @@
 
 use plotters::prelude::*;
 
-use super::chart;
+use super::chart::{self, BLACK, BLUE, GREEN, RED};
 use crate::{
     Context, Error, Result,
     calling::{Axes, CallSink, Called, Cluster, Clusters, GENOTYPE_NAMES, Setting},
@@ -11,7 +11,7 @@ use crate::{
 
 /// NC, AA, AB and BB.
 const COLOURS: [RGBColor; 4] =
-    [chart::COLOURS[6], chart::COLOURS[1], chart::COLOURS[2], chart::COLOURS[0]];
+    [chart::COLOURS[BLACK], chart::COLOURS[RED], chart::COLOURS[GREEN], chart::COLOURS[BLUE]];
 
 /// The outline of a cluster lies this many standard deviations from its mean.
 const OUTLINE: f32 = 2.5;

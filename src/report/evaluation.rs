@@ -1,7 +1,7 @@
 //! The report of `evaluate`.
 
 use super::{
-    chart::{Chart, Series, Style},
+    chart::{Chart, GREY, Series, Style},
     html::Page,
 };
 use crate::{
@@ -89,7 +89,7 @@ pub fn evaluation_report(evaluation: &Evaluation, rates: &[Rate]) -> Result<Stri
     for rates in rates.chunk_by(|a, b| a.chrom == b.chrom).take(PLOTTED_CHROMOSOMES) {
         let mut series = vec![Series {
             label: "recombination rate".to_owned(),
-            colour: 7,
+            colour: GREY,
             style: Style::Plain,
             points: rate_curve(rates),
         }];

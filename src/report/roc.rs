@@ -1,13 +1,12 @@
 //! ROC curves as SVG.
 
-use super::chart::{Chart, Series, Style};
+use super::chart::{Chart, GREY, Series, Style};
 use crate::{Result, stats::Roc};
 
 /// Corners closer than this along a curve share a pixel.
 const RESOLUTION: f64 = 1e-3;
 
 const SIDE: u32 = 560;
-const GREY: usize = 7;
 
 /// Draws named curves over the line of chance, with each area and its interval in the legend.
 pub fn roc_svg(curves: &[(String, &Roc)]) -> Result<String> {

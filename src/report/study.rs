@@ -2,7 +2,7 @@
 
 use super::{
     WorstMarkers,
-    chart::{Chart, Series, Style},
+    chart::{BLACK, BLUE, Chart, GREEN, GREY, ORANGE, PINK, RED, Series, Style},
     html::Page,
 };
 use crate::{
@@ -22,14 +22,6 @@ const CURVE_POINTS: usize = 300;
 
 /// The frontier is drawn for sets with this share of the highest conversion and call rate.
 const DRAWN_SHARE: f64 = 0.9;
-
-const BLUE: usize = 0;
-const RED: usize = 1;
-const GREEN: usize = 2;
-const PINK: usize = 3;
-const ORANGE: usize = 4;
-const BLACK: usize = 6;
-const GREY: usize = 7;
 
 /// One self-contained HTML page on the samples, markers, filter sets and power of a batch.
 pub fn study_report(study: &Study, assay: &Assay, worst: &WorstMarkers) -> Result<String> {

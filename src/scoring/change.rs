@@ -92,13 +92,6 @@ impl Change<'_> {
         out.push_str(if (self.residue, from) == (0, b'M') { "?" } else { residue_name(to) });
     }
 
-    /// The name in the coding sequence.
-    pub fn hgvs_coding(&self) -> String {
-        let mut name = String::new();
-        self.push_hgvs_coding(&mut name);
-        name
-    }
-
     /// The name in the protein.
     pub fn hgvs_protein(&self) -> String {
         let mut name = String::new();

@@ -141,6 +141,10 @@ impl Roc {
     }
 
     fn variance_of(&self, mean: f64, placements: impl Iterator<Item = [f64; 2]>) -> f64 {
+        // Otherwise rounding would decide between 0/0 and infinity.
+        if self.totals.contains(&1.0) {
+            return f64::NAN;
+        }
         let mut squares = [0.0; 2];
         for (placement, group) in placements.zip(&self.cases) {
             for side in 0..2 {
@@ -206,6 +210,14 @@ mod tests {
             assert!((trapezoids.sum::<f64>() - area).abs() < 1e-12);
             assert!((roc.area() - area).abs() < 1e-12);
             assert!((roc.variance() - spread(&rows) - spread(&columns)).abs() < 1e-12);
+        }
+    }
+
+    #[test]
+    fn one_positive_has_no_variance_whatever_its_rank() {
+        for above in 0..=14 {
+            let cases = [[0.0, f64::from(above)], [1.0, 0.0], [0.0, f64::from(14 - above)]];
+            assert!(Roc::new(&[3.0, 2.0, 1.0], &cases).variance().is_nan(), "{above}");
         }
     }
 

@@ -204,6 +204,18 @@ fn names_stay_text_in_plots_and_tables() {
 }
 
 #[test]
+fn a_marker_with_a_comma_can_be_plotted_beside_a_list() {
+    let folder = arrays();
+    folder.write("plain.tsv", folder.text("plain.tsv").replace("snp1\t", "a,b\t"));
+    folder.run("call --intensities plain.tsv --plot a,b --plot snp2,snp3");
+    for (file, name) in [("a%2Cb.svg", "a,b"), ("snp2.svg", "snp2"), ("snp3.svg", "snp3")] {
+        assert!(folder.text(file).contains(&format!("{name} (pooled)")), "{file}");
+    }
+    folder.write("snp2.svg", folder.text("plain.tsv"));
+    folder.fails("call --intensities snp2.svg --plot snp2,snp3", 2, &["would overwrite"]);
+}
+
+#[test]
 fn known_genotypes_and_sexes_are_read_and_reported() {
     let folder = arrays();
     let samples = folder.text("samples.tsv");

@@ -107,8 +107,8 @@ pub struct CallArgs {
     #[arg(long, value_name = "FILE")]
     cluster_report: Option<PathBuf>,
 
-    /// Draw the clusters of these markers, each as MARKER.svg
-    #[arg(long, value_name = "MARKER,...", value_delimiter = ',')]
+    /// Draw the clusters of these markers, each as MARKER.svg; a name with a comma needs a --plot of its own
+    #[arg(long, value_name = "MARKER,...")]
     plot: Vec<String>,
 
     /// The folder for the plots [default: the working folder]
