@@ -13,7 +13,7 @@ use crate::{
 const PARTNERS: usize = 4;
 
 /// Trios and replicates are checked at this many diploid markers.
-pub(super) const CHECKED_MARKERS: usize = 256;
+pub(crate) const CHECKED_MARKERS: usize = 256;
 
 /// A trio or pair is not what the sample table says if it has this many errors, this share of them,
 /// and, where there are three or more of its kind, this many times the usual share.

@@ -41,6 +41,8 @@ pub mod study;
 
 pub use block::{Inheritance, Posteriors, Signals};
 pub use clusters::{Axes, Cluster, Clusters};
+#[cfg(feature = "io")]
+pub(crate) use cohort::CHECKED_MARKERS;
 pub use cohort::Relatives;
 pub use contrast::{Contrast, ContrastOptions};
 pub use counts::Performance;

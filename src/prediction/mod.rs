@@ -223,11 +223,14 @@ impl<'a> Run<'a> {
             let imputer = fitted.imputer(contig, &typed, options, context)?;
             let imputer = imputer.unwrap_or_else(|| Box::new(GenericImputer(&*fitted)));
 
-            // The calibrated rates stand for the panel and its map.
+            // The calibrated rates, or else the fit, stand for the panel and its map.
             let of_model = (model.method().name(), contig.haplotypes(), imputer.rates(), &typed);
             let of_run = (self.samples, options, uses_probabilities, context.seed());
             let mut settings = crc32fast::Hasher::new();
             settings.update(format!("{of_model:?}{of_run:?}").as_bytes());
+            if imputer.rates().is_none() {
+                settings.update(&fitted.save().unwrap_or_default());
+            }
             let windows = Windows {
                 index: *index,
                 contig,

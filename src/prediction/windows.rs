@@ -58,7 +58,7 @@ pub(super) struct Windows<'a> {
     pub positions_bp: Vec<u32>,
     pub imputer: &'a dyn Imputer,
     pub uses_probabilities: bool,
-    /// A checksum of what decides the phase, but for the calls.
+    /// A checksum of what decides the phase, but for the calls and their probabilities.
     pub settings: crc32fast::Hasher,
 }
 
@@ -209,6 +209,13 @@ impl Windows<'_> {
         let (mut hasher, pairs) = (self.settings.clone(), &self.pairs[span.sites.clone()]);
         for plane in self.matched.calls(pairs, context)?.planes() {
             hasher.update(bytemuck::cast_slice(plane.words()));
+        }
+        if self.uses_probabilities {
+            let (rows, block) = self.matched.gather(pairs, context)?;
+            for doubt in (0..rows.len()).flat_map(|row| block.notes.doubts(row)) {
+                hasher.update(bytemuck::cast_slice(&[doubt.site, doubt.sample]));
+                hasher.update(bytemuck::cast_slice(&doubt.probabilities));
+            }
         }
         Ok(hasher.finalize())
     }

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     Result, Table,
     calling::{
-        FilterSet, MarkerQuality, MarkerStatus, SampleQuality, SampleStatus,
+        CHECKED_MARKERS, FilterSet, MarkerQuality, MarkerStatus, SampleQuality, SampleStatus,
         study::{Evidence, Multifilter, Outcome, Study},
     },
     data::{Assay, Sex},
@@ -272,7 +272,7 @@ fn samples(page: &mut Page, study: &Study) -> Result<()> {
     let relatives = &study.summary.relatives;
     if !relatives.is_empty() {
         page.paragraph(&format!(
-            "Trios and replicates are checked at up to 256 markers. Those that their genotypes contradict, {} here, are not used to measure errors. Any that have errors follow.",
+            "Trios and replicates are checked at up to {CHECKED_MARKERS} markers. Those that their genotypes contradict, {} here, are not used to measure errors. Any that have errors follow.",
             relatives.iter().filter(|own| own.suspect).count()
         ));
         let mut rows: Vec<_> =

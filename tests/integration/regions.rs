@@ -97,6 +97,24 @@ fn seams_spare_a_region_what_comes_before_it_and_change_no_record() {
     folder.fails(&format!("predict {inputs} --seams 1.tsv --site-report 1.tsv"), 2, &["overwrite"]);
 }
 
+#[test]
+fn seams_of_another_fit_or_of_other_probabilities_are_refused() {
+    let with_doubt = |probabilities: &str| {
+        let mut vcf = targets(|_, _, call| format!("{}:{probabilities}", unphased(call)));
+        vcf.records.iter_mut().for_each(|record| record[8] = "GT:GP".into());
+        vcf.with_samples(&[0, 1])
+    };
+    let folder = folder_with(&with_doubt("0.6,0.3,0.1"));
+    folder.write("other.vcf", with_doubt("0.7,0.2,0.1").to_string());
+    let shared = "--panel panel.vcf --model hmm2 --probabilities";
+    folder.run(&format!("seams {shared} --targets targets.vcf --region 20 -o seams.tsv"));
+    let predict = format!("predict {shared} --region 20:1430000- --seams seams.tsv -o out.vcf");
+    folder.run(&format!("{predict} --targets targets.vcf"));
+    for other in ["other.vcf", "targets.vcf --set iterations=2"] {
+        folder.fails(&format!("{predict} --targets {other}"), 1, &["seam at 20:"]);
+    }
+}
+
 /// Runs the workflow, and checks its output against that of a single run. Returns its log.
 fn workflow_matches_a_single_run(targets: &Vcf, settings: &str) -> Option<String> {
     if !has_program("snakemake") || !has_program("bcftools") {

@@ -51,7 +51,7 @@ impl Copying {
                 step -= u32::from(u16::MAX);
             }
             // Adding 2²³ rounds, and leaves the whole number in the low bits; a cast is several times slower.
-            let whole = |part: f32| (part * 65535.0 + 8_388_608.0).to_bits() as u16;
+            let whole = |part: f32| (part.min(1.0) * 65535.0 + 8_388_608.0).to_bits() as u16;
             let parts = [whole(unbroken), whole(left), whole(right)];
             self.copied.push(Copied { step: step as u16, parts });
         }
