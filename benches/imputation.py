@@ -139,9 +139,9 @@ def compare(bench: Bench, hapweave: str, threads: int) -> None:
     for (case, program), command in runs.items():
         cost = bench.time(command)
         size = (bench.folder / "out.vcf.gz").stat().st_size / 1e6
-        cells = [case, program, f"{cost.seconds:.2f}", f"{cost.mebibytes:.0f}", f"{size:.2f}"]
+        cells = [case, program, f"{cost.seconds:.3f}", f"{cost.mebibytes:.0f}", f"{size:.2f}"]
         print(f"| {' | '.join(cells + truth.pooled_r2('out.vcf.gz'))} |", flush=True)
-    print(f"\nMinimac4 needs {compressing.seconds:.2f} s more from VCF.")
+    print(f"\nMinimac4 needs {compressing.seconds:.3f} s more from VCF.")
     for targets in ("typed_phased", "typed"):
         bench.shell(f"{ours} --panel panel.hwm --targets {targets}.vcf.gz --gp")
         print(*(f"- {targets}: {line}" for line in truth.calibration("out.vcf.gz")), sep="\n")
