@@ -82,7 +82,8 @@ fn region(input: &Input) -> Result<()> {
 }
 
 fn seams(input: &Input) -> Result<()> {
-    let seams = io::read_seams(&[input.file("seams.tsv")])?;
+    let name = if input.part(0).starts_with(b"[") { "seams.json" } else { "seams.tsv" };
+    let seams = io::read_seams(&[input.file(name)])?;
     let (params, sink) = (Params::new().with("region", "1:300-"), &mut Dosages::default());
     jobs::predict_with_seams(&MODEL, &GENOTYPES, &seams, &params, sink, &context()).map(drop)
 }
@@ -114,7 +115,10 @@ fn formats() -> Result<Vec<Format>> {
             r#"{"chromosomes":"1=X,24=Y","par":"1-2,500-900","saturation":9000,"min_intensity":0.1}"#,
         ]),
         Format::new(region).seeds(["1:100-1,000", "chrX"]),
-        Format::new(seams).seed([tabs("chrom pos check samples\n1 900 7 sxn\n")]),
+        Format::new(seams).seeds([
+            "chrom pos check samples\n1 900 7 sxn\n",
+            r#"[{"chrom":"1","pos":900,"check":7,"samples":"sxn"}]"#,
+        ]),
         Format::new(|input| input.text().parse::<ChromosomeNames>().map(drop)).seed(["23=X,26=MT"]),
         Format::new(tag_parameters).seed([r#"{"count":2,"min_maf":0.1,"min_distance_bp":150}"#]),
         Format::new(power_parameters).seed([r#"{"frequency":"0.1,0.2","cases":[500],"error":0.01}"#]),

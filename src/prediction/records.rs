@@ -38,28 +38,29 @@ impl<S: PredictionSink> Emitter<'_, S> {
         // Cut wherever a chunk starts, so that an item needs at most one chunk of each file.
         let stores =
             [Some(&self.matched.target.chunks), imputed.map(|imputed| &imputed.contig.chunks)];
-        let chunks = stores.into_iter().flatten().flat_map(|chunks| chunks.overlapping(&range_bp));
-        let mut cuts: Vec<_> =
-            chunks.map(|chunk| chunk.range_bp.start.max(range_bp.start)).chain([end_bp]).collect();
+        // A model's rounding may depend on the sites that it is asked for, so the cuts are a whole run's.
+        let whole_bp = imputed.map_or(&range_bp, |imputed| &imputed.range_bp);
+        let chunks = stores.into_iter().flatten().flat_map(|chunks| chunks.overlapping(whole_bp));
+        let starts = chunks.map(|chunk| chunk.range_bp.start.max(whole_bp.start));
+        let mut cuts: Vec<_> = starts.chain([whole_bp.end]).collect();
         cuts.sort_unstable();
-        cuts.dedup();
-        let items: Vec<_> = cuts.windows(2).map(|pair| pair[0]..pair[1]).collect();
+        let with_sent = |pair: &[u32]| {
+            [pair[0]..pair[1], pair[0].max(range_bp.start)..pair[1].min(range_bp.end)]
+        };
+        let items: Vec<_> =
+            cuts.windows(2).map(with_sent).filter(|[_, sent]| !sent.is_empty()).collect();
 
         let samples = self.matched.target.chunks.columns / 2;
         for batch in
             items.chunks((BATCH_GENOTYPES / 1024 / samples).max(2 * self.context.threads()))
         {
             let parts = self.context.map(batch.len(), |item| {
-                let mut writer = PartWriter::new(self.matched, &*self.sink, &batch[item])?;
+                let ranges_bp @ [_, sent_bp] = &batch[item];
+                let mut writer = PartWriter::new(self.matched, &*self.sink, sent_bp)?;
                 if let Some(imputed) = imputed {
-                    writer.write_panel_sites(
-                        imputed,
-                        &batch[item],
-                        self.provisional,
-                        self.context,
-                    )?;
+                    writer.write_panel_sites(imputed, ranges_bp, self.provisional, self.context)?;
                 }
-                writer.write_own_sites(batch[item].end)?;
+                writer.write_own_sites(sent_bp.end)?;
                 self.sink.seal(&mut writer.part)?;
                 Ok((writer.part, writer.records))
             })?;
@@ -149,22 +150,25 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
         Ok(())
     }
 
-    /// Encodes the panel's records in `range_bp`, with the targets' own records between them.
+    /// Encodes the panel's records in `sent_bp`, with the targets' own records between them.
     fn write_panel_sites(
         &mut self,
         imputed: &Imputed,
-        range_bp: &Range<u32>,
+        [asked_bp, sent_bp]: &[Range<u32>; 2],
         provisional: bool,
         context: &Context,
     ) -> Result<()> {
-        let Some(chunk) = imputed.contig.chunks.overlapping(range_bp).first() else {
+        let Some(chunk) = imputed.contig.chunks.overlapping(sent_bp).first() else {
             return Ok(());
         };
         let block = imputed.contig.chunks.block(chunk)?;
-        let (sites, first_row) = (block.sites.within(range_bp), chunk.rows.start);
+        let (sites, first_row) = (block.sites.within(sent_bp), chunk.rows.start);
         let none_unphased = vec![0; imputed.typed.calls.unphased.stride()];
         let (mut record, mut gathered, mut alternates) = (0..0, Vec::new(), Vec::new());
         let mut finish_record = |index: usize, dosages: &mut [f32]| {
+            if !sites.contains(&index) {
+                return Ok(());
+            }
             if index >= record.end {
                 record = block.sites.record(index);
                 gathered.clear();
@@ -207,7 +211,7 @@ impl<'a, S: PredictionSink> PartWriter<'a, S> {
             imputed.contig,
             &block,
             first_row,
-            sites.clone(),
+            block.sites.within(asked_bp),
             &mut finish_record,
             context,
         )?;

@@ -29,7 +29,10 @@ impl Seams {
         {
             bail!("a seam has the letter {UNLINKED}, {STRAIGHT} or {CROSSED} for each sample");
         }
-        self.0.insert((chrom.to_owned(), position_bp), (check, samples.to_owned()));
+        let seam = (check, samples.to_owned());
+        if *self.0.entry((chrom.to_owned(), position_bp)).or_insert_with(|| seam.clone()) != seam {
+            bail!("two seams at {chrom}:{position_bp} differ; give those of one run only");
+        }
         Ok(())
     }
 

@@ -30,6 +30,8 @@ pub(super) struct Imputed<'a> {
     pub typed: &'a TypedWindow,
     pub positions_bp: &'a [u32],
     pub phased: &'a dyn PhasedWindow,
+    /// The positions that are prepared, of which a region may want only some.
+    pub range_bp: Range<u32>,
     /// The first column of each sample whose haplotypes change places, to go on from the last window.
     pub exchanged: &'a [usize],
     /// The doubtful calls of the core, as the haplotypes settled them, in order of site.
@@ -71,11 +73,11 @@ impl Windows<'_> {
         context: &Context,
         mut emit: impl FnMut(&Imputed, u32) -> Result<()>,
     ) -> Result<()> {
-        let bound_bp = |site: usize| match site {
-            0 => span_bp.start,
-            _ => (self.positions_bp.get(site))
-                .map_or(span_bp.end, |&position| position.clamp(span_bp.start, span_bp.end)),
+        let edge_bp = |site: usize| match site {
+            0 => 0,
+            _ => self.positions_bp.get(site).copied().unwrap_or(u32::MAX),
         };
+        let bound_bp = |site: usize| edge_bp(site).clamp(span_bp.start, span_bp.end);
         let mut plan = plan(self.contig, &self.positions_bp);
         plan.retain(|span| bound_bp(span.core.start) < span_bp.end);
         let is_wanted = |span: &Span| bound_bp(span.core.start) < bound_bp(span.core.end);
@@ -100,8 +102,9 @@ impl Windows<'_> {
             let (core, positions_bp) = (&span.core, &self.positions_bp[span.sites.clone()]);
             let gap_at = |bound: u32| positions_bp.partition_point(|&position| position < bound);
             for start in core.clone().step_by(self.pass_sites()) {
-                let range_bp = bound_bp(start)..bound_bp(core.end.min(start + self.pass_sites()));
-                if !range_bp.is_empty() {
+                let end = core.end.min(start + self.pass_sites());
+                if bound_bp(start) < bound_bp(end) {
+                    let range_bp = edge_bp(start)..edge_bp(end);
                     phased.prepare(gap_at(range_bp.start)..gap_at(range_bp.end) + 1, context)?;
                     let imputed = Imputed {
                         index: self.index,
@@ -109,10 +112,11 @@ impl Windows<'_> {
                         typed,
                         positions_bp,
                         phased,
+                        range_bp,
                         exchanged: &exchanged,
                         doubts,
                     };
-                    emit(&imputed, range_bp.end)?;
+                    emit(&imputed, bound_bp(end))?;
                 }
             }
             Ok(())

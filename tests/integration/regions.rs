@@ -1,5 +1,7 @@
 //! A prediction in regions has the records of a single run: by hand, and through the example workflow.
 
+use hapweave::{Context, Params, Registry, io, jobs, prediction::Dosages};
+
 use crate::{
     support::{Folder, example, has_program, has_python_module},
     vcf::{Vcf, unphased},
@@ -88,6 +90,33 @@ fn seams_spare_a_region_what_comes_before_it_and_change_no_record() {
     let (changed, right) = (predict(&format!("{late} --seams changed.tsv")), predict(late));
     assert!(changed != right && changed.iter().zip(&right).all(|(a, b)| a[9..43] == b[9..43]));
 
+    folder.fails(&format!("predict {inputs} {late} --seams changed.tsv {seams}"), 1, &["differ"]);
+
+    // Other ways to save the table still lead to the changed seam.
+    let rewritten = |row: &dyn Fn(usize, Vec<&str>) -> String| {
+        let rows =
+            lines.iter().enumerate().map(|(index, line)| row(index, line.split('\t').collect()));
+        Vec::from_iter(rows).join("\r\n")
+    };
+    let by_r = rewritten(&|index, fields| match index {
+        0 => format!("\"{}\"", fields.join("\" \"")),
+        _ => format!("\"{index}\" {}", fields.join(" ")),
+    });
+    let turned = rewritten(&|index, fields| match index {
+        0 => "Seams of chromosome 20\nSamples,Note,Check,POS,Chr".into(),
+        _ => format!("{},,{},{},{}", fields[3], fields[2], fields[1], fields[0]),
+    });
+    for text in [by_r, turned] {
+        folder.write("saved.txt", text);
+        assert!(predict(&format!("{late} --seams saved.txt")) == changed);
+    }
+    folder.run(&format!("seams {inputs} --region 20 -o all.json"));
+    folder.fails(
+        &format!("predict {inputs} {late} --seams all.json --seed 5"),
+        1,
+        &["another seed"],
+    );
+
     folder.write("other.vcf", targets(|_, _, call| unphased(call)).to_string());
     for other in ["targets.vcf --seed 5", "targets.vcf --set sweeps=2", "other.vcf"] {
         let command = format!("predict --panel panel.hwm --targets {other} {late} --seams {seams}");
@@ -95,6 +124,26 @@ fn seams_spare_a_region_what_comes_before_it_and_change_no_record() {
     }
     folder.fails(&format!("predict {inputs} --seams map"), 1, &["map: line 1", "seam"]);
     folder.fails(&format!("predict {inputs} --seams 1.tsv --site-report 1.tsv"), 2, &["overwrite"]);
+}
+
+#[test]
+fn a_region_has_the_very_bits_of_a_whole_run_under_any_model() -> hapweave::Result<()> {
+    let folder = folder_with(&targets(|_, _, call| call.into()).with_samples(&[0, 1, 2]));
+    let (context, registry) = (Context::new(), Registry::new());
+    let targets = io::read_genotypes(&folder.path("targets.vcf"), None, &context)?;
+    for name in ["markov", "daly", "greedy1", "ls-hom"] {
+        let params = Params::new().with("model", name);
+        let model =
+            jobs::open(&folder.path("panel.vcf"), None, None, &registry, &params, &context)?;
+        let bits = |region: &str| {
+            let (params, mut dosages) = (Params::new().with("region", region), Dosages::default());
+            jobs::predict(&model, &targets, &params, &mut dosages, &context).unwrap();
+            Vec::from_iter(dosages.haplotypes().iter().map(|dosage| dosage.to_bits()))
+        };
+        let parts = ["20:1-1040000", "20:1040001-1300000", "20:1300001-"].map(bits);
+        assert!(parts.concat() == bits("20"), "{name}");
+    }
+    Ok(())
 }
 
 #[test]
