@@ -1,8 +1,9 @@
 //! The bottom-up construction of a greedy model, until every site is in.
 //!
-//! Two departures keep it fast. Parents are sought within `reach` distinct sites on each side, which
-//! makes the cost O(sites × reach²) in place of O(sites³). A site with the same carriers as a nearby
-//! one gets that as its only parent, and comes last.
+//! Three departures make the cost O(sites × reach × shortlist) in place of O(sites³). Parents are
+//! sought within `reach` distinct sites on each side. A pair is tried only if one of the two is on
+//! the site's `shortlist` of best single parents. A site with the same carriers as a nearby one gets
+//! that as its only parent, and comes last.
 
 use std::{collections::BinaryHeap, ops::Range};
 
@@ -24,8 +25,13 @@ parameters! {
         fit_haplotypes: usize = 1024,
         /// The distinct sites on each side among which a site's parents are sought.
         reach: usize = 200,
+        /// The best single parents of a site, of which greedy2 takes at least one.
+        shortlist: usize = 4,
     }
 }
+
+/// The pairs of parents that repay waking a thread.
+const PAIRS_PER_ITEM: usize = 8192;
 
 /// The haplotypes, and those with ALT at a site, for each combination of two parents' alleles.
 type Cells = [(usize, usize); 4];
@@ -37,27 +43,37 @@ struct Counter<'a> {
     logs: [Vec<f64>; 2],
 }
 
-/// The sites that are in, and may be a second parent beside the newest one.
-struct Partners {
-    /// Each site, with the ALT alleles that it shares with the newest.
-    sites: Vec<(usize, usize)>,
-    /// The first word of alleles of each, then the second, and so on.
-    words: Vec<u64>,
+/// The site that has just come in. Sites are numbered among the distinct ones.
+struct Newest<'a> {
+    site: usize,
+    /// The row of each distinct site.
+    rows: &'a [usize],
+    /// The sites that were in before, and may be a second parent beside it.
+    partners: Vec<usize>,
+    /// The ALT alleles that it shares with each of those, by their distance from `first`.
+    shared: Vec<usize>,
+    first: usize,
+}
+
+/// A site that is in, as the only parent of one that is not.
+#[derive(Clone, Copy)]
+struct Single {
+    bits: f64,
+    site: usize,
+    shared: usize,
+}
+
+/// The best parents that a site has found so far.
+struct Choice {
+    bits: f64,
+    /// Their rows.
+    parents: [Option<usize>; 2],
+    /// The best first.
+    shortlist: Vec<Single>,
+    is_in: bool,
 }
 
 impl Counter<'_> {
-    #[inline(always)]
-    fn partners(&self, newest: usize, sites: &[usize]) -> Partners {
-        let mut words = vec![0; sites.len() * self.alleles.stride()];
-        let mut shared = Vec::with_capacity(sites.len());
-        for (index, &site) in sites.iter().enumerate() {
-            shared.push((site, self.shared(newest, site)));
-            let places = words[index..].iter_mut().step_by(sites.len());
-            places.zip(self.alleles.row(site)).for_each(|(place, &word)| *place = word);
-        }
-        Partners { sites: shared, words }
-    }
-
     /// `shared` has the ALT alleles in common of the site and each parent, and of the two parents;
     /// `all` those of the three.
     #[inline(always)]
@@ -93,15 +109,26 @@ impl Counter<'_> {
         [without, (self.counts[parent], shared), (0, 0), (0, 0)]
     }
 
+    /// The cells of a site with two parents, given what `shared` is to [`cells`](Self::cells).
+    #[inline(always)]
+    fn paired(&self, site: usize, [a, b]: [usize; 2], shared: [usize; 3]) -> Cells {
+        let mut all = 0;
+        // Most sites are rare.
+        if shared[0].min(shared[1]).min(shared[2]) > 0 {
+            let words = self.alleles.row(a).iter().zip(self.alleles.row(b));
+            for (own, (first, second)) in self.alleles.row(site).iter().zip(words) {
+                all += (own & first & second).count_ones() as usize;
+            }
+        }
+        self.cells(site, [a, b], shared, all)
+    }
+
     /// The cells of a site with these parents. A parent that is absent counts as REF.
     fn cells_of(&self, site: usize, parents: [Option<usize>; 2]) -> Cells {
         match parents {
             [Some(a), Some(b)] => {
-                let [own, first, second] = [site, a, b].map(|row| self.alleles.row(row));
-                let words = own.iter().zip(first).zip(second);
-                let all = words.map(|((x, y), z)| (x & y & z).count_ones() as usize).sum();
                 let shared = [self.shared(site, a), self.shared(site, b), self.shared(a, b)];
-                self.cells(site, [a, b], shared, all)
+                self.paired(site, [a, b], shared)
             }
             [Some(a), None] => self.single(site, a, self.shared(site, a)),
             _ => [(self.alleles.columns(), self.counts[site]), (0, 0), (0, 0), (0, 0)],
@@ -119,40 +146,120 @@ impl Counter<'_> {
         total
     }
 
-    /// The best parents for `site` that include `newest`, and perhaps one of the partners `near` it.
     #[inline(always)]
-    fn best_with(
+    fn newest<'a>(&self, site: usize, rows: &'a [usize], partners: Vec<usize>) -> Newest<'a> {
+        let first = partners.first().copied().unwrap_or(0);
+        let mut shared = vec![0; partners.last().map_or(0, |last| last + 1 - first)];
+        for &other in &partners {
+            shared[other - first] = self.shared(rows[site], rows[other]);
+        }
+        Newest { site, rows, partners, shared, first }
+    }
+
+    /// Offers a waiting site the newest as a parent, alone and beside another one `near` it.
+    #[inline(always)]
+    fn offer(
         &self,
-        [site, newest]: [usize; 2],
-        partners: &Partners,
+        newest: &Newest,
+        site: usize,
         near: Range<usize>,
-    ) -> (f64, [Option<usize>; 2]) {
-        let with_newest = self.shared(site, newest);
-        let mut best = (self.bits(self.single(site, newest, with_newest)), [Some(newest), None]);
-        if near.is_empty() {
-            return best;
+        room: usize,
+        own: &mut Choice,
+    ) {
+        let (row, parent) = (newest.rows[site], newest.rows[newest.site]);
+        let shared = self.shared(row, parent);
+        let bits = self.bits(self.single(row, parent, shared));
+        if bits < own.bits {
+            (own.bits, own.parents) = (bits, [Some(parent), None]);
         }
-        // The ALT alleles of each partner that the site has, and above those the ones that all three have.
-        let mut overlaps = vec![0_u64; near.len()];
-        let words = self.alleles.row(site).iter().zip(self.alleles.row(newest));
-        for ((&own, &parent), others) in words.zip(partners.words.chunks(partners.sites.len())) {
-            // Most sites are rare.
-            if own != 0 {
-                for (sum, other) in overlaps.iter_mut().zip(&others[near.clone()]) {
-                    let [two, three] = [own & other, own & parent & other];
-                    *sum += u64::from(two.count_ones()) | u64::from(three.count_ones()) << 32;
-                }
+        if room == 0 {
+            return;
+        }
+        if own.shortlist.get(room - 1).is_some_and(|last| last.bits <= bits) {
+            for index in 0..room {
+                let other = own.shortlist[index];
+                self.offer_pair(newest, row, other.site, [shared, other.shared], own);
             }
+            return;
         }
-        for (&(other, parents), overlap) in partners.sites[near].iter().zip(overlaps) {
-            let shared = [with_newest, overlap as u32 as usize, parents];
-            let bits =
-                self.bits(self.cells(site, [newest, other], shared, (overlap >> 32) as usize));
-            if bits < best.0 {
-                best = (bits, [Some(newest), Some(other)]);
+        let [first, end] =
+            [near.start, near.end].map(|edge| newest.partners.partition_point(|&own| own < edge));
+        for &other in &newest.partners[first..end] {
+            self.offer_pair(
+                newest,
+                row,
+                other,
+                [shared, self.shared(row, newest.rows[other])],
+                own,
+            );
+        }
+        own.shortlist.truncate(room - 1);
+        let rank = own.shortlist.partition_point(|other| other.bits <= bits);
+        own.shortlist.insert(rank, Single { bits, site: newest.site, shared });
+    }
+
+    #[inline(always)]
+    fn offer_pair(
+        &self,
+        newest: &Newest,
+        row: usize,
+        other: usize,
+        [with_newest, with_other]: [usize; 2],
+        own: &mut Choice,
+    ) {
+        let parents = [newest.rows[newest.site], newest.rows[other]];
+        let shared = [with_newest, with_other, newest.shared[other - newest.first]];
+        let bits = self.bits(self.paired(row, parents, shared));
+        if bits < own.bits {
+            (own.bits, own.parents) = (bits, parents.map(Some));
+        }
+    }
+
+    /// The distinct sites at `rows` in the order in which they come in, each with its parents.
+    fn order(
+        &self,
+        rows: &[usize],
+        reach: usize,
+        room: usize,
+        context: &Context,
+    ) -> Result<Vec<(usize, [Option<usize>; 2])>> {
+        let alone = |&row: &usize| {
+            let bits = self.bits(self.cells_of(row, [None; 2]));
+            Choice { bits, parents: [None; 2], shortlist: Vec::new(), is_in: false }
+        };
+        let mut choices = Vec::from_iter(rows.iter().map(alone));
+        // A site's bits only fall, so an entry that is out of date is too high, and goes back in.
+        let key = |site: usize, choice: &Choice| (choice.bits.to_bits(), !site);
+        let mut queue = BinaryHeap::from_iter((0..).zip(&choices).map(|(at, own)| key(at, own)));
+        let near =
+            |site: usize, reach| site.saturating_sub(reach)..rows.len().min(site + reach + 1);
+        let (simd, share) = (context.simd(), 1 + PAIRS_PER_ITEM / (2 * room + 1));
+        let mut order = Vec::new();
+        context.stage("fitting", rows.len() as u64);
+        while let Some(entry) = queue.pop() {
+            let site = !entry.1;
+            if entry != key(site, &choices[site]) {
+                queue.push(key(site, &choices[site]));
+                continue;
             }
+            order.push((rows[site], choices[site].parents));
+            let around = if room == 0 { 0..0 } else { near(site, 2 * reach) };
+            let partners = around.filter(|&other| choices[other].is_in).collect();
+            let newest = dispatch!(simd, _simd => self.newest(site, rows, partners));
+            (choices[site].is_in, choices[site].shortlist) = (true, Vec::new());
+            let starts = near(site, reach).step_by(share);
+            let parts = starts.zip(choices[near(site, reach)].chunks_mut(share));
+            context.map_each(parts, |(first, part)| {
+                dispatch!(simd, _simd => for (site, own) in (first..).zip(part) {
+                    if !own.is_in {
+                        self.offer(&newest, site, near(site, reach), room, own);
+                    }
+                });
+                Ok(())
+            })?;
+            context.advance(1)?;
         }
-        best
+        Ok(order)
     }
 }
 
@@ -164,6 +271,7 @@ pub(super) fn fit(
 ) -> Result<Vec<Node>> {
     require_within("fit_haplotypes", options.fit_haplotypes, 1..=1_000_000)?;
     require_within("reach", options.reach, 1..=10_000_000)?;
+    require_within("shortlist", options.shortlist, 1..=10_000_000)?;
     let window = Subsample::draw(contig, options.fit_haplotypes, false, context)?.window;
     let alleles = &window.alleles;
     let log = |extra: f32| {
@@ -181,48 +289,8 @@ pub(super) fn fit(
         .into_iter()
         .partition(|group| counter.counts[group[0]].is_multiple_of(alleles.columns()));
     let distinct: Vec<_> = groups.iter().map(|group| group[0]).collect();
-
-    let mut best: Vec<_> = distinct
-        .iter()
-        .map(|&site| (counter.bits(counter.cells_of(site, [None; 2])), [None; 2]))
-        .collect();
-    let mut queue: BinaryHeap<_> =
-        best.iter().enumerate().map(|(index, best)| (best.0.to_bits(), !index)).collect();
-    let mut added = vec![false; distinct.len()];
-    let mut order = Vec::new();
-    context.stage("fitting", distinct.len() as u64);
-    while let Some((bits, newest)) = queue.pop().map(|(bits, key)| (bits, !key)) {
-        if bits != best[newest].0.to_bits() || std::mem::replace(&mut added[newest], true) {
-            continue;
-        }
-        order.push((distinct[newest], best[newest].1));
-        let near = |index: usize, reach: usize| {
-            index.saturating_sub(reach)..distinct.len().min(index + reach + 1)
-        };
-        let partners = near(newest, 2 * options.reach)
-            .filter(|&other| two_parents && added[other] && other != newest);
-        let sites: Vec<_> = partners.map(|other| distinct[other]).collect();
-        let partners =
-            dispatch!(context.simd(), _simd => counter.partners(distinct[newest], &sites));
-        let waiting: Vec<_> = near(newest, options.reach).filter(|&index| !added[index]).collect();
-        let improve = |&index: &usize| {
-            let reach = near(index, options.reach);
-            let first = sites.partition_point(|&site| site < distinct[reach.start]);
-            let end = sites.partition_point(|&site| site <= distinct[reach.end - 1]);
-            let pair = [distinct[index], distinct[newest]];
-            dispatch!(context.simd(), _simd => counter.best_with(pair, &partners, first..end))
-        };
-        let found = context.map_each(waiting.chunks(1 + 8192 / (sites.len() + 1)), |part| {
-            Ok(part.iter().map(improve).collect::<Vec<_>>())
-        })?;
-        for (&index, found) in waiting.iter().zip(found.into_iter().flatten()) {
-            if found.0 < best[index].0 {
-                best[index] = found;
-                queue.push((found.0.to_bits(), !index));
-            }
-        }
-        context.advance(1)?;
-    }
+    let room = if two_parents { options.shortlist } else { 0 };
+    let mut order = counter.order(&distinct, options.reach, room, context)?;
     order.extend(
         groups
             .iter()

@@ -12,7 +12,8 @@ use fearless_simd::{Level, dispatch};
 use super::Node;
 use crate::haplotype::lanes::{LANES, Products};
 
-const LOOPY_SWEEPS: usize = 8;
+/// More of these leave the accuracy of predictions as it is.
+const LOOPY_SWEEPS: usize = 4;
 
 /// Odds stay within this and its reciprocal, so that their products are finite.
 const MOST_ODDS: f64 = 1e140;
@@ -31,6 +32,8 @@ pub struct Network {
 struct State {
     /// 1 or 0 for whether the evidence allows REF, and ALT.
     allowed: [Lanes; 2],
+    /// Whether every lane has one allele, so that no message matters.
+    is_known: bool,
     /// The probability of ALT given what the parents say.
     prior: Lanes,
     /// The product of the children's messages.
@@ -87,6 +90,7 @@ impl Network {
         let mut states = vec![
             State {
                 allowed: [one; 2],
+                is_known: false,
                 prior: zero,
                 from_children: one,
                 to_parents: [one; 2],
@@ -95,6 +99,7 @@ impl Network {
             self.informed
         ];
         for (node, allowed) in evidence {
+            states[node].is_known = allowed[0] == !allowed[1];
             states[node].allowed =
                 allowed.map(|bits| std::array::from_fn(|lane| f64::from(bits >> lane & 1)));
         }
@@ -129,10 +134,11 @@ impl Network {
             let (earlier, rest) = states.split_at_mut(place);
             let state = &mut rest[0];
             for (side, parent) in node.parents.iter().enumerate() {
-                if let Some(parent) = parent {
-                    state.from_parents[side] =
-                        earlier[*parent].alt_without(&state.to_parents[side]);
-                }
+                state.from_parents[side] = match parent.map(|parent| &earlier[parent]) {
+                    Some(parent) if parent.is_known => parent.allowed[1],
+                    Some(parent) => parent.alt_without(&state.to_parents[side]),
+                    None => continue,
+                };
             }
             state.prior = given_both(node, &state.from_parents);
         }
@@ -145,7 +151,8 @@ impl Network {
             let (earlier, rest) = states.split_at_mut(place);
             let state = &mut rest[0];
             for (side, parent) in node.parents.iter().enumerate() {
-                let Some(parent) = parent.map(|parent| &mut earlier[parent]) else { continue };
+                let parent = parent.map(|parent| &mut earlier[parent]);
+                let Some(parent) = parent.filter(|parent| !parent.is_known) else { continue };
                 for lane in 0..LANES {
                     let [on_ref, on_alt] =
                         given_one(node, side, state.from_parents[1 - side][lane]);
