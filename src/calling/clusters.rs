@@ -41,7 +41,7 @@ impl Axes {
     pub fn project(self, a: &[f32], b: &[f32], simd: Level) -> Vec<[f32; 2]> {
         let mut points = Vec::with_capacity(a.len());
         for (a, b) in a.chunks(LANES).zip(b.chunks(LANES)) {
-            let padded = [a, b].map(|own| Lanes::from_fn(|lane| own[lane.min(own.len() - 1)]));
+            let padded = [a, b].map(Lanes::padded);
             let [x, y] = dispatch!(simd, simd => self.project_lanes(padded, simd));
             let point =
                 |lane: usize| [x, y].map(|v| if a[lane].is_nan() { f32::NAN } else { v.0[lane] });

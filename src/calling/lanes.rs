@@ -61,6 +61,13 @@ impl Lanes {
         Self(each(value))
     }
 
+    /// Up to 16 values, with the last in the lanes that are left.
+    #[inline(always)]
+    pub fn padded(values: &[f32]) -> Self {
+        let short = |_| Self::from_fn(|lane| values[lane.min(values.len() - 1)]);
+        values.try_into().map_or_else(short, Self)
+    }
+
     #[inline(always)]
     pub fn zip(mut self, other: impl Into<Self>, both: impl Fn(f32, f32) -> f32) -> Self {
         let other = other.into();

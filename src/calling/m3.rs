@@ -221,12 +221,12 @@ impl Trained {
             .iter()
             .collect();
         let costs = near.chunks(LANES).flat_map(|near| {
-            let theirs = |k: usize| {
+            let theirs = || {
                 Mixtures::gather(|lane| Clusters {
                     by_ploidy: [near[lane.min(near.len() - 1)].outline.clusters; 2],
                     ..Default::default()
                 })
-                .by_ploidy[k]
+                .by_ploidy[0]
             };
             let ours = own.clusters.map(|own| Cluster {
                 mean: own.mean.map(Lanes::from),
@@ -240,10 +240,10 @@ impl Trained {
                         together(&block.points(&group, Axes::Signals, Shape::Normal, simd), near);
                     Lanes(outlines(&points, &points.posteriors(&mixtures)).map(|both| -both.apr))
                 }
-                ReferenceChoice::Mahalanobis => distance(&merged(&ours), &merged(&theirs(0))),
+                ReferenceChoice::Mahalanobis => distance(&merged(&ours), &merged(&theirs())),
                 ReferenceChoice::ClusterDistance => {
                     let present =
-                        ours.iter().zip(theirs(0)).filter(|(ours, _)| ours.weight.0[0] > 0.0);
+                        ours.iter().zip(theirs()).filter(|(ours, _)| ours.weight.0[0] > 0.0);
                     present.fold(Lanes::ZERO, |sum, (ours, theirs)| {
                         sum + distance(ours, &theirs)
                             + trace(ours.covariance, inverse(joint(ours, &theirs)))

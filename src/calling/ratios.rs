@@ -48,11 +48,7 @@ impl Called<'_> {
         for row in 0..self.signals.markers.len() {
             let ([a, b], centres) = (self.signals.row(row), self.centres(row, setting));
             for (a, b) in a.chunks(LANES).zip(b.chunks(LANES)) {
-                let padded = [a, b].map(|own| {
-                    own.try_into()
-                        .map_or_else(|_| Lanes::from_fn(|lane| own[lane.min(own.len() - 1)]), Lanes)
-                });
-                let [baf, lrr] = measure(padded, centres, setting.simd);
+                let [baf, lrr] = measure([a, b].map(Lanes::padded), centres, setting.simd);
                 out.baf.extend_from_slice(&baf.0[..a.len()]);
                 out.lrr.extend_from_slice(&lrr.0[..a.len()]);
             }

@@ -11,6 +11,12 @@ pub fn bit(words: &[u64], index: usize) -> bool {
     words[index / 64] >> (index % 64) & 1 != 0
 }
 
+/// The bits from `16 * group` on.
+#[inline(always)]
+pub fn sixteen_bits(words: &[u64], group: usize) -> u16 {
+    (words[group / 4] >> (16 * (group % 4))) as u16
+}
+
 /// Gives bit `index` a value.
 #[inline]
 pub fn set_bit(words: &mut [u64], index: usize, value: bool) {

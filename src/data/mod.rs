@@ -23,7 +23,7 @@ mod table;
 mod texts;
 mod window;
 
-pub use bits::{BitMatrix, FIRST_COLUMNS, bit, fill_ones, ones, set_bit};
+pub use bits::{BitMatrix, FIRST_COLUMNS, bit, fill_ones, ones, set_bit, sixteen_bits};
 pub use block::{Block, BlockSink, Calls, Source};
 #[cfg(feature = "io")]
 pub(crate) use call_set::parse_genotype;

@@ -20,6 +20,14 @@ pub struct Window {
 }
 
 impl Window {
+    /// The sites of several windows of this many haplotypes, in order.
+    pub fn joined(haplotypes: usize, parts: impl IntoIterator<Item = Self>) -> Result<Self> {
+        let alleles = BitMatrix::zeros(0, haplotypes)?;
+        let mut all = Self { rows: Vec::new(), positions_cm: Vec::new(), alleles };
+        parts.into_iter().try_for_each(|part| all.append(&part))?;
+        Ok(all)
+    }
+
     /// Groups of sites that split the panel alike and span at most `reach` sites.
     pub fn identical_sites(&self, reach: usize) -> Vec<Vec<usize>> {
         let mut all = vec![0; self.alleles.stride()];

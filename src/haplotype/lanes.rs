@@ -1,11 +1,7 @@
 //! Haplotypes side by side in SIMD lanes, for models with few states.
 
-use std::ops::Range;
-
-use ndarray::Array2;
-
 use super::Observed;
-use crate::{Context, Error, Result, data::BitMatrix, error::try_filled};
+use crate::{Context, Error, Result};
 
 /// The haplotypes in a batch. Fixed, so that results do not depend on the SIMD level.
 pub(super) const LANES: usize = 16;
@@ -44,20 +40,6 @@ impl Products {
     }
 }
 
-/// The bits of one batch in one row.
-#[inline(always)]
-pub(super) fn batch_bits(matrix: &BitMatrix, row: usize, batch: usize) -> u16 {
-    (matrix.row(row)[batch / 4] >> (LANES * (batch % 4))) as u16
-}
-
-/// Which lanes may have REF, and which ALT, at the observed site `index`.
-#[inline(always)]
-pub(super) fn allowed(observed: &Observed, index: usize, batch: usize) -> [u16; 2] {
-    let [alleles, missing] =
-        [&observed.alleles, &observed.missing].map(|plane| batch_bits(plane, index, batch));
-    [!alleles | missing, alleles | missing]
-}
-
 /// A log-likelihood for each haplotype, from those of each batch.
 pub(super) fn collect_likelihoods(
     observed: &Observed,
@@ -71,22 +53,21 @@ pub(super) fn collect_likelihoods(
     Ok(all)
 }
 
-/// Posteriors with a row for each `wanted` site, from those of each batch.
+/// Fills `out` with a row of posteriors for each site, from those of each batch.
 pub(super) fn collect_posteriors(
     observed: &Observed,
-    wanted: &Range<usize>,
+    out: &mut [f32],
     context: &Context,
     batch: impl Fn(usize) -> Vec<[f32; LANES]> + Sync,
-) -> Result<Array2<f32>> {
+) -> Result<()> {
     let haplotypes = observed.haplotypes();
     let batches = context.map(haplotypes.div_ceil(LANES), |index| Ok(batch(index)))?;
-    let mut values = try_filled(0.0, wanted.len() * haplotypes)?;
-    for (site, row) in values.chunks_mut(haplotypes.max(1)).enumerate() {
-        row.chunks_mut(LANES)
-            .zip(&batches)
-            .for_each(|(cells, batch)| cells.copy_from_slice(&batch[site][..cells.len()]));
+    for (site, row) in out.chunks_mut(haplotypes.max(1)).enumerate() {
+        let (whole, rest) = row.as_chunks_mut();
+        whole.iter_mut().zip(&batches).for_each(|(cells, batch)| *cells = batch[site]);
+        rest.copy_from_slice(&batches[batches.len() - 1][site][..rest.len()]);
     }
-    Array2::from_shape_vec((wanted.len(), haplotypes), values).map_err(Error::usage)
+    Ok(())
 }
 
 /// Fails unless a model of `sites` sites covers these rows of its contig.

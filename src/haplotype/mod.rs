@@ -24,7 +24,8 @@ use subsample::Subsample;
 
 use crate::{
     Context, Error, Parameter, Params, Random, Result,
-    data::{BitMatrix, Block, Calls, Contig, Window},
+    data::{BitMatrix, Block, Calls, Contig, Window, sixteen_bits},
+    error::try_filled,
     params::parameters,
 };
 
@@ -101,6 +102,15 @@ impl Observed {
         (!self.missing.get(index, haplotype)).then(|| self.alleles.get(index, haplotype))
     }
 
+    /// Of the 16 haplotypes of a batch, those that may have REF at the observed site `index`, and
+    /// those that may have ALT.
+    #[inline(always)]
+    pub fn allowed(&self, index: usize, batch: usize) -> [u16; 2] {
+        let [alleles, missing] =
+            [&self.alleles, &self.missing].map(|plane| sixteen_bits(plane.row(index), batch));
+        [!alleles | missing, alleles | missing]
+    }
+
     /// The observed sites together with the `wanted` ones, in order.
     pub fn sites_with(&self, wanted: &Range<usize>) -> Vec<usize> {
         let outside = |before: bool| {
@@ -123,6 +133,13 @@ impl Observed {
             && wanted.end <= window.rows.len();
         fits.then_some(()).ok_or_else(|| Error::usage("the observations do not fit the window"))
     }
+
+    /// As [`check`](Self::check), and fails unless `out` has a cell for each of their posteriors.
+    pub fn check_room(&self, window: &Window, wanted: &Range<usize>, out: &[f32]) -> Result<()> {
+        self.check(window, wanted)?;
+        let fits = wanted.len().checked_mul(self.haplotypes()) == Some(out.len());
+        fits.then_some(()).ok_or_else(|| Error::usage("the posteriors do not fit their space"))
+    }
 }
 
 /// A fitted model of one contig. It is immutable, and sites outside a window are summed over.
@@ -138,15 +155,32 @@ pub trait HaplotypeModel: Send + Sync {
         context: &Context,
     ) -> Result<Vec<f64>>;
 
-    /// The probability of the ALT allele given the observed ones, with one row for each `wanted`
-    /// site of the window and one column a haplotype.
+    /// Sets `out` to the probability of the ALT allele given the observed ones: that of every
+    /// haplotype at the first `wanted` site of the window, then at the next, and so on.
+    fn fill_posteriors(
+        &self,
+        window: &Window,
+        observed: &Observed,
+        wanted: Range<usize>,
+        out: &mut [f32],
+        context: &Context,
+    ) -> Result<()>;
+
+    /// Those [posteriors](Self::fill_posteriors), with one row a site and one column a haplotype.
     fn posteriors(
         &self,
         window: &Window,
         observed: &Observed,
         wanted: Range<usize>,
         context: &Context,
-    ) -> Result<Array2<f32>>;
+    ) -> Result<Array2<f32>> {
+        observed.check(window, &wanted)?;
+        let shape = (wanted.len(), observed.haplotypes());
+        // So that a cell which a plugin leaves out is noticed.
+        let mut out = try_filled(f32::NAN, shape.0.saturating_mul(shape.1))?;
+        self.fill_posteriors(window, observed, wanted, &mut out, context)?;
+        Array2::from_shape_vec(shape, out).map_err(Error::usage)
+    }
 
     /// Draws `count` haplotypes, one a column. Without `mutations`, a model leaves out the noise
     /// that no other site could predict.

@@ -53,9 +53,7 @@ impl Subsample {
                 block.sites.positions_bp().iter().map(|&bp| contig.position_cm(bp)).collect();
             Window { rows: chunk.rows.clone().collect(), positions_cm, alleles }.select(&kept)
         })?;
-        let alleles = BitMatrix::zeros(0, chosen.len())?;
-        let mut window = Window { rows: Vec::new(), positions_cm: Vec::new(), alleles };
-        parts.into_iter().try_for_each(|part| window.append(&part))?;
+        let window = Window::joined(chosen.len(), parts)?;
         let owners = contig.owners();
         Ok(Self { owners: chosen.iter().map(|&haplotype| owners[haplotype]).collect(), window })
     }

@@ -99,8 +99,20 @@ impl Job {
         Ok([self.own_parameters(), of_methods].concat())
     }
 
+    /// The keys of `params` that the job takes. Fails on one that `others` do not know either.
+    pub fn pick(
+        self,
+        registry: &Registry,
+        params: &Params,
+        others: &[Parameter],
+    ) -> Result<Params> {
+        let own = self.parameters(registry, params)?;
+        params.reject_unknown(&[&own, others].concat())?;
+        Ok(params.only(&own))
+    }
+
     pub(super) fn check(self, registry: &Registry, params: &Params) -> Result<()> {
-        params.reject_unknown(&self.parameters(registry, params)?)
+        self.pick(registry, params, &[]).map(drop)
     }
 }
 

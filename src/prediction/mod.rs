@@ -18,7 +18,7 @@ mod sink;
 mod strand;
 mod windows;
 
-use std::ops::Range;
+use std::{cell::LazyCell, ops::Range};
 
 pub use dosages::Dosages;
 pub use export::write_haplotypes;
@@ -223,14 +223,18 @@ impl<'a> Run<'a> {
             let imputer = fitted.imputer(contig, &typed, options, context)?;
             let imputer = imputer.unwrap_or_else(|| Box::new(GenericImputer(&*fitted)));
 
-            // The calibrated rates, or else the fit, stand for the panel and its map.
-            let of_model = (model.method().name(), contig.haplotypes(), imputer.rates(), &typed);
-            let of_run = (self.samples, options, uses_probabilities, context.seed());
-            let mut settings = crc32fast::Hasher::new();
-            settings.update(format!("{of_model:?}{of_run:?}").as_bytes());
-            if imputer.rates().is_none() {
-                settings.update(&fitted.save().unwrap_or_default());
-            }
+            let settings = || {
+                // The calibrated rates, or else the fit, stand for the panel and its map.
+                let rates = imputer.rates();
+                let of_model = (model.method().name(), contig.haplotypes(), rates, &typed);
+                let of_run = (self.samples, options, uses_probabilities, context.seed());
+                let mut hasher = crc32fast::Hasher::new();
+                hasher.update(format!("{of_model:?}{of_run:?}").as_bytes());
+                if rates.is_none() {
+                    hasher.update(&fitted.save()?);
+                }
+                Ok(hasher)
+            };
             let windows = Windows {
                 index: *index,
                 contig,
@@ -239,7 +243,7 @@ impl<'a> Run<'a> {
                 positions_bp: matched.positions_bp(pairs),
                 imputer: &*imputer,
                 uses_probabilities,
-                settings,
+                settings: LazyCell::new(&settings),
             };
             visit(&windows, span)?;
         }

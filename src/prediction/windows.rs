@@ -1,10 +1,12 @@
 //! The windows of a contig, and the phase that carries over from one to the next.
 
-use std::ops::Range;
+use std::{cell::LazyCell, ops::Range};
+
+use crc32fast::Hasher;
 
 use super::{ChromosomeMatch, Pair, Seams, doubts::Doubts};
 use crate::{
-    Context, Result,
+    Context, Error, Result,
     data::{BitMatrix, Calls, Contig, Doubt, FIRST_COLUMNS, Window, ones},
     haplotype::{
         Imputer, PhasedWindow, TypedWindow,
@@ -61,7 +63,7 @@ pub(super) struct Windows<'a> {
     pub imputer: &'a dyn Imputer,
     pub uses_probabilities: bool,
     /// A checksum of what decides the phase, but for the calls and their probabilities.
-    pub settings: crc32fast::Hasher,
+    pub settings: LazyCell<Result<Hasher>, &'a dyn Fn() -> Result<Hasher>>,
 }
 
 impl Windows<'_> {
@@ -210,7 +212,8 @@ impl Windows<'_> {
 
     /// What tells a saved seam of this window from that of another run.
     fn check(&self, span: &Span, context: &Context) -> Result<u32> {
-        let (mut hasher, pairs) = (self.settings.clone(), &self.pairs[span.sites.clone()]);
+        let settings = self.settings.as_ref().map_err(|error| Error::new(error.kind(), error))?;
+        let (mut hasher, pairs) = (settings.clone(), &self.pairs[span.sites.clone()]);
         for plane in self.matched.calls(pairs, context)?.planes() {
             hasher.update(bytemuck::cast_slice(plane.words()));
         }

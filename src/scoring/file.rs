@@ -78,7 +78,10 @@ impl Saved {
         if file.format != FORMAT {
             bail!("this is not a scoring model");
         } else if file.version != VERSION {
-            bail!("format version {} is newer than this hapweave; upgrade it", file.version);
+            bail!(
+                "format version {} is damaged or newer than this hapweave; upgrade it",
+                file.version
+            );
         }
         let file: File<Self> = serde_json::from_slice(bytes).map_err(damaged)?;
         Ok((file.formula, file.crc32))

@@ -101,17 +101,25 @@ pub(super) fn product(a: &[f64], b: &[f64]) -> Vec<f64> {
 }
 
 fn split_outside_brackets(text: &str, separator: char) -> Result<Vec<&str>> {
-    let (mut depth, mut balanced) = (0_isize, true);
+    let (mut depth, mut balanced, mut end) = (0_isize, true, 0);
     let splits = |letter: char| {
+        let before = &text[..end];
+        end += letter.len_utf8();
         depth += isize::from(letter == '(') - isize::from(letter == ')');
         balanced &= (0..=MAX_DEPTH as isize).contains(&depth);
-        letter == separator && depth == 0
+        letter == separator && depth == 0 && !(letter == '+' && awaits_exponent(before))
     };
     let pieces: Vec<_> = text.split(splits).map(str::trim).collect();
     if !balanced || depth != 0 || pieces.contains(&"") {
         return Err(malformed(text));
     }
     Ok(pieces)
+}
+
+/// Whether the text ends in a number like `1e`, whose sign is not a sum's.
+fn awaits_exponent(text: &str) -> bool {
+    let last = text.rsplit(['+', '*', '(', ' ']).next().unwrap_or_default();
+    last.strip_suffix(['e', 'E']).is_some_and(|digits| digits.parse::<f64>().is_ok())
 }
 
 fn malformed(text: &str) -> Error {

@@ -213,14 +213,15 @@ impl HaplotypeModel for Plain {
         self.0.log_likelihoods(window, observed, context)
     }
 
-    fn posteriors(
+    fn fill_posteriors(
         &self,
         window: &Window,
         observed: &Observed,
         wanted: Range<usize>,
+        out: &mut [f32],
         context: &Context,
-    ) -> Result<Array2<f32>> {
-        self.0.posteriors(window, observed, wanted, context)
+    ) -> Result<()> {
+        self.0.fill_posteriors(window, observed, wanted, out, context)
     }
 
     fn sample(

@@ -107,16 +107,18 @@ impl HaplotypeModel for Faulty<dyn HaplotypeModel> {
             .collect())
     }
 
-    fn posteriors(
+    fn fill_posteriors(
         &self,
         window: &Window,
         observed: &Observed,
         wanted: Range<usize>,
+        out: &mut [f32],
         context: &Context,
-    ) -> Result<Array2<f32>> {
-        let (factor, found) =
-            (self.1.strike(context)?, self.0.posteriors(window, observed, wanted, context)?);
-        Ok(if factor == 1.0 { found } else { found * factor })
+    ) -> Result<()> {
+        let factor = self.1.strike(context)?;
+        self.0.fill_posteriors(window, observed, wanted, out, context)?;
+        out.iter_mut().for_each(|alt| *alt *= factor);
+        Ok(())
     }
 
     fn sample(

@@ -164,13 +164,11 @@ impl PredictionSink for Blocks {
 
 /// The parameters of a prediction, without those that only say how its file is written.
 fn without_writing(job: &Job) -> Result<Params> {
-    let own = jobs::Job::Predict.parameters(&job.registry, &job.params)?;
     #[cfg(feature = "io")]
     let of_writing = <hapweave::io::WriteOptions as hapweave::Parameters>::describe();
     #[cfg(not(feature = "io"))]
     let of_writing = Vec::new();
-    job.params.reject_unknown(&[own.clone(), of_writing].concat())?;
-    Ok(job.params.only(&own))
+    jobs::Job::Predict.pick(&job.registry, &job.params, &of_writing)
 }
 
 fn given_seams(job: &Job) -> Result<Seams> {

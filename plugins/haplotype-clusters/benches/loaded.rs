@@ -6,7 +6,9 @@ use std::{env, hint::black_box, path::PathBuf, sync::Arc, time::Instant};
 
 use hapweave::{Context, Params, Registry, Result, io, jobs, plugin::Plugin, prediction::Dosages};
 
+/// Each job runs each way at least this often, and for at least this long in all.
 const ROUNDS: usize = 5;
+const SECONDS: u64 = 4;
 
 /// Runs linked in, given 0, or loaded, given 1.
 type Job<'a> = &'a dyn Fn(usize) -> Result<()>;
@@ -39,13 +41,14 @@ fn main() -> Result<()> {
     ];
     println!("job\tlinked_s\tloaded_s\tratio");
     for (name, job) in jobs {
-        let mut least = [f64::INFINITY; 2];
-        for way in [0, 1].repeat(ROUNDS) {
+        let (mut least, begun) = ([f64::INFINITY; 2], Instant::now());
+        let goes_on = |run: &usize| *run < 2 * ROUNDS || begun.elapsed().as_secs() < SECONDS;
+        for way in (0..).take_while(goes_on).map(|run| run % 2) {
             let start = Instant::now();
             black_box(job(way))?;
             least[way] = least[way].min(start.elapsed().as_secs_f64());
         }
-        println!("{name}\t{:.3}\t{:.3}\t{:.3}", least[0], least[1], least[1] / least[0]);
+        println!("{name}\t{:.4}\t{:.4}\t{:.3}", least[0], least[1], least[1] / least[0]);
     }
     Ok(())
 }

@@ -5,13 +5,13 @@
 
 use hapweave::{
     Context, Error, Result,
-    data::{BitMatrix, Contig},
+    data::{BitMatrix, Contig, sixteen_bits},
 };
 use rand::{RngExt, seq::SliceRandom};
 
 use crate::{
     chain::{Chain, LANES, MAX_CLUSTERS, zeros},
-    passes::{Counts, Lanes, Passes, batch_bits},
+    passes::{Counts, Lanes, Passes},
 };
 
 const BLOCK_SITES: usize = 512;
@@ -62,7 +62,7 @@ impl Block<'_> {
             let (mut gathered, mut passes) = (start()?, Passes::new(chain, chain.sites(), simd)?);
             for &batch in batches {
                 passes.forward(self.before.get(batch).map_or(&[], |before| before), |site| {
-                    let alt = batch_bits(&self.alleles, site, batch);
+                    let alt = sixteen_bits(self.alleles.row(site), batch);
                     Some([!alt, alt])
                 });
                 let absent = (LANES * (batch + 1)).saturating_sub(haplotypes);

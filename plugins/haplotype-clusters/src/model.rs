@@ -6,13 +6,13 @@ use hapweave::{
     Context, Error, Result,
     data::{BitMatrix, Window},
     haplotype::{HaplotypeModel, Observed},
-    ndarray::Array2,
+    ndarray::{ArrayViewMut2, Axis},
 };
 use rand::RngExt;
 
 use crate::{
     chain::{Chain, LANES, zeros},
-    passes::{Allowed, Passes, batch_bits},
+    passes::Passes,
 };
 
 pub struct Model {
@@ -73,12 +73,6 @@ fn groups(haplotypes: usize) -> impl Iterator<Item = Range<usize>> {
     (0..haplotypes).step_by(LANES).map(move |first| first..haplotypes.min(first + LANES))
 }
 
-fn allowed(observed: &Observed, index: usize, batch: usize) -> Allowed {
-    let [alleles, missing] =
-        [&observed.alleles, &observed.missing].map(|plane| batch_bits(plane, index, batch));
-    Some([!alleles | missing, alleles | missing])
-}
-
 impl HaplotypeModel for Model {
     fn save(&self) -> Result<Vec<u8>> {
         Ok(self.chain.to_bytes())
@@ -94,20 +88,21 @@ impl HaplotypeModel for Model {
         let chain = self.chain_of(window, observed.sites.iter().copied())?;
         let logs = context.map_each(groups(observed.haplotypes()).enumerate(), |(batch, group)| {
             let mut passes = Passes::new(&chain, 0, context.simd())?;
-            passes.forward(&[], |index| allowed(observed, index, batch));
+            passes.forward(&[], |index| Some(observed.allowed(index, batch)));
             Ok(Vec::from_iter((0..group.len()).map(|lane| passes.log_likelihood(lane))))
         });
         Ok(logs?.concat())
     }
 
-    fn posteriors(
+    fn fill_posteriors(
         &self,
         window: &Window,
         observed: &Observed,
         wanted: Range<usize>,
+        out: &mut [f32],
         context: &Context,
-    ) -> Result<Array2<f32>> {
-        observed.check(window, &wanted)?;
+    ) -> Result<()> {
+        observed.check_room(window, &wanted, out)?;
         let sites = observed.sites_with(&wanted);
         let chain = self.chain_of(window, sites.iter().copied())?;
         let indices =
@@ -115,17 +110,14 @@ impl HaplotypeModel for Model {
         let first = sites.partition_point(|&site| site < wanted.start);
 
         let shape = (wanted.len(), observed.haplotypes());
-        let mut found =
-            Array2::from_shape_vec(shape, zeros(shape.0 * shape.1)?).map_err(Error::usage)?;
-        let mut batches = Vec::from_iter(
-            found.axis_chunks_iter_mut(hapweave::ndarray::Axis(1), LANES).enumerate(),
-        );
+        let mut found = ArrayViewMut2::from_shape(shape, out).map_err(Error::usage)?;
+        let mut batches = Vec::from_iter(found.axis_chunks_iter_mut(Axis(1), LANES).enumerate());
         // Space for the passes takes as long to clear as a pass takes.
         let shares = batches.len().div_ceil(context.threads()).max(1);
         context.map_each(batches.chunks_mut(shares), |own| {
             let mut passes = Passes::new(&chain, sites.len() - first, context.simd())?;
             for (batch, columns) in own {
-                passes.forward(&[], |site| allowed(observed, indices[site]?, *batch));
+                passes.forward(&[], |site| Some(observed.allowed(indices[site]?, *batch)));
                 passes.predict(first, |site, alt| {
                     if site - first < wanted.len() {
                         let cells = columns.row_mut(site - first).into_iter().zip(alt);
@@ -136,7 +128,7 @@ impl HaplotypeModel for Model {
             }
             Ok(())
         })?;
-        Ok(found)
+        Ok(())
     }
 
     fn sample(

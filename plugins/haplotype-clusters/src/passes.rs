@@ -1,7 +1,7 @@
 //! The forward and backward passes of a batch of haplotypes, one in each SIMD lane.
 
 use fearless_simd::{Level, Simd, dispatch, f32x16, mask32x16, prelude::*};
-use hapweave::{Result, data::BitMatrix};
+use hapweave::Result;
 
 use crate::chain::{Chain, LANES, zeros};
 
@@ -9,11 +9,6 @@ pub type Lanes = [f32; LANES];
 
 /// The lanes that may have REF at a site, and those that may have ALT. `None` if it is not observed.
 pub type Allowed = Option<[u16; 2]>;
-
-/// The bits of one batch in one row.
-pub fn batch_bits(matrix: &BitMatrix, row: usize, batch: usize) -> u16 {
-    (matrix.row(row)[batch / 4] >> (LANES * (batch % 4))) as u16
-}
 
 /// The expected counts that one round of fitting needs, laid out as a [`Chain`]'s rows.
 pub struct Counts {

@@ -92,14 +92,8 @@ impl Run<'_> {
 
     /// The parameters of `job`, after checking that it, the model or `others` know every key.
     fn job_params(&self, job: Job, others: &[Parameter]) -> Result<Params> {
-        let own = job.parameters(&self.registry, &self.params)?;
-        let of_model = if job == Job::Fit {
-            Vec::new()
-        } else {
-            Job::Fit.parameters(&self.registry, &self.params)?
-        };
-        self.params.reject_unknown(&[&own, &of_model, others].concat())?;
-        Ok(self.params.only(&own))
+        let of_model = Job::Fit.parameters(&self.registry, &self.params)?;
+        job.pick(&self.registry, &self.params, &[&of_model, others].concat())
     }
 
     fn main_output(&self) -> &Path {

@@ -10,7 +10,6 @@ mod propagate;
 
 use std::ops::Range;
 
-use ndarray::Array2;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -123,7 +122,7 @@ fn evidence(
     nodes: &[usize],
     batch: usize,
 ) -> impl Iterator<Item = (usize, [u16; 2])> {
-    (0..).zip(nodes).map(move |(index, &node)| (node, lanes::allowed(observed, index, batch)))
+    (0..).zip(nodes).map(move |(index, &node)| (node, observed.allowed(index, batch)))
 }
 
 impl HaplotypeModel for Greedy {
@@ -145,16 +144,17 @@ impl HaplotypeModel for Greedy {
         })
     }
 
-    fn posteriors(
+    fn fill_posteriors(
         &self,
         window: &Window,
         observed: &Observed,
         wanted: Range<usize>,
+        out: &mut [f32],
         context: &Context,
-    ) -> Result<Array2<f32>> {
-        observed.check(window, &wanted)?;
+    ) -> Result<()> {
+        observed.check_room(window, &wanted, out)?;
         let (network, [nodes, asked]) = self.network(window, &observed.sites, wanted.clone())?;
-        lanes::collect_posteriors(observed, &wanted, context, |batch| {
+        lanes::collect_posteriors(observed, out, context, |batch| {
             let beliefs = network.propagate(context.simd(), evidence(observed, &nodes, batch));
             let all = network.posteriors(context.simd(), &beliefs);
             asked.iter().map(|&node| all[node].map(|alt| alt as f32)).collect()

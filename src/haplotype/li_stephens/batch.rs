@@ -15,10 +15,7 @@ use super::{
 };
 use crate::{
     data::BitMatrix,
-    haplotype::{
-        Observed,
-        lanes::{self, LANES},
-    },
+    haplotype::{Observed, lanes::LANES},
 };
 
 const TOLERANCE: f32 = 0.05;
@@ -202,7 +199,7 @@ impl Pass<'_> {
     ) -> f32x16<S> {
         let (one, switch) = (f32x16::splat(simd, 1.0), self.track.switches[gap]);
         let (allowed, mismatch) =
-            (lanes::allowed(self.observed, site, self.batch), one * self.track.mismatches[0]);
+            (self.observed.allowed(site, self.batch), one * self.track.mismatches[0]);
         // For a template with REF and with ALT: the factor of the old value, and what a switch adds.
         let mut factors = Group::ZERO;
         for allele in 0..2 {

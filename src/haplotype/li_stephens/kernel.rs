@@ -58,7 +58,7 @@ pub fn values_mut(vector: &mut [Group]) -> &mut [f32] {
 }
 
 #[inline(always)]
-pub(crate) fn quarter_mask<S: Simd>(simd: S, word: u64, quarter: usize) -> mask32x16<S> {
+pub(super) fn quarter_mask<S: Simd>(simd: S, word: u64, quarter: usize) -> mask32x16<S> {
     mask32x16::from_bitmask(simd, word >> (16 * quarter))
 }
 

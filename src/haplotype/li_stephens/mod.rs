@@ -23,7 +23,7 @@ mod track;
 
 use std::ops::Range;
 
-use ndarray::{Array2, Array3};
+use ndarray::Array3;
 use rand::RngExt;
 
 pub use fit::FitOptions;
@@ -237,18 +237,18 @@ impl HaplotypeModel for LiStephens {
         Ok(conditioned.queries.class_of.iter().map(|&class| distinct[class as usize]).collect())
     }
 
-    fn posteriors(
+    fn fill_posteriors(
         &self,
         window: &Window,
         observed: &Observed,
         wanted: Range<usize>,
+        out: &mut [f32],
         context: &Context,
-    ) -> Result<Array2<f32>> {
-        observed.check(window, &wanted)?;
+    ) -> Result<()> {
+        observed.check_room(window, &wanted, out)?;
         let conditioned = Conditioned::new(self, window, observed, context)?;
         let groups = conditioned.templates.len().div_ceil(64);
         let mismatch = self.mismatch as f32;
-        let mut result = crate::error::try_filled(0.0, wanted.len() * observed.haplotypes())?;
 
         // The shares of a run of sites should stay in cache, and repay a pass over the chain.
         let run_length = (2048 / groups).max(observed.sites.len()).max(64);
@@ -276,7 +276,7 @@ impl HaplotypeModel for LiStephens {
                 });
                 copied
             })?;
-            let rows = result[(start - wanted.start) * observed.haplotypes()..]
+            let rows = out[(start - wanted.start) * observed.haplotypes()..]
                 .chunks_mut(observed.haplotypes().max(1));
             for (site, row) in run.zip(rows) {
                 let by_class: Vec<_> = distinct
@@ -293,7 +293,7 @@ impl HaplotypeModel for LiStephens {
                 }
             }
         }
-        Array2::from_shape_vec((wanted.len(), observed.haplotypes()), result).map_err(Error::usage)
+        Ok(())
     }
 
     fn sample(

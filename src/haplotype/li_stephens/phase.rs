@@ -11,13 +11,13 @@ use super::{
     kernel::{Group, values_mut},
     merge::States,
     pairs::{PairState, PairStep, pair_emission},
-    select::{self, BLOCK, Ranking, block_of},
+    select::{self, BLOCK, Ranking},
     templates::{Haplotype, Templates},
     track::Track,
 };
 use crate::{
     Random,
-    data::{BitMatrix, bit, ones, set_bit},
+    data::{BitMatrix, bit, ones, set_bit, sixteen_bits},
 };
 
 /// How fast an unphased call's say in the orientation of a phasing fades, from one to the next.
@@ -257,7 +257,7 @@ impl Phaser<'_> {
                 seated.insert(template, slot);
                 values_mut(&mut slots.weights)[slot] = self.templates.merged.weight(template);
                 let alleles =
-                    block_of(self.templates.merged.patterns.row(template as usize), block);
+                    sixteen_bits(self.templates.merged.patterns.row(template as usize), block);
                 for site in 0..BLOCK {
                     slots.alleles[site * groups + slot / 64] |=
                         u64::from(alleles >> site & 1) << (slot % 64);

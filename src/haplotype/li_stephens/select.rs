@@ -12,7 +12,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, dispatch, prelude::*, u16x32};
 
-use crate::data::{BitMatrix, ones, set_bit};
+use crate::data::{BitMatrix, ones, set_bit, sixteen_bits};
 
 /// The typed sites in a block.
 pub const BLOCK: usize = 16;
@@ -20,12 +20,6 @@ pub const BLOCK: usize = 16;
 /// Tiles of 32 templates that are scored before the best are picked out. Their scores stay in cache.
 /// The number is odd, so that a template's scores do not all fall in one cache set.
 const BAND_TILES: usize = 383;
-
-/// One block of a row of bits.
-#[inline]
-pub fn block_of(words: &[u64], block: usize) -> u16 {
-    (words[block / 4] >> (16 * (block % 4))) as u16
-}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -89,7 +83,7 @@ impl Selector {
         for template in 0..templates {
             let tile = &mut tiles[template / 32 * blocks..][..blocks];
             for (block, lanes) in tile.iter_mut().enumerate() {
-                lanes.0[template % 32] = block_of(patterns.row(template), block);
+                lanes.0[template % 32] = sixteen_bits(patterns.row(template), block);
             }
         }
         Self { tiles, templates, blocks }
@@ -110,8 +104,9 @@ impl Selector {
         count: usize,
         scratch: &mut Scratch,
     ) -> Vec<Ranking> {
-        let target: Vec<_> =
-            (0..self.blocks).map(|b| [block_of(alleles, b), !block_of(unknown, b)]).collect();
+        let target: Vec<_> = (0..self.blocks)
+            .map(|b| [sixteen_bits(alleles, b), !sixteen_bits(unknown, b)])
+            .collect();
         let mut rankings = vec![(Ranking::default(), 0); blocks.len()];
         let scores = &mut scratch.scores;
         scores.resize(scores.len().max(BAND_TILES * blocks.len()), Lanes([0; 32]));

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A panel of at most this many distinct templates is used whole.
-const MAX_UNSELECTED: usize = 1024;
+pub const MAX_UNSELECTED: usize = 1024;
 
 /// A target takes at least this many templates over all its blocks, however few those are.
 const LEAST_SELECTED: usize = 512;
@@ -46,7 +46,11 @@ pub struct Templates {
 impl Templates {
     /// The panel's haplotypes at the typed sites, apart from those that are `left_out`.
     pub fn new(typed: &Window, left_out: &[usize]) -> Result<Self> {
-        let merged = Merged::without(&typed.alleles, left_out)?;
+        Self::of(Merged::without(&typed.alleles, left_out)?, typed)
+    }
+
+    /// The classes that were `merged` at the typed sites.
+    pub fn of(merged: Merged, typed: &Window) -> Result<Self> {
         let all = (merged.len() <= MAX_UNSELECTED).then(|| merged.all_states()).transpose()?;
         let places = &typed.positions_cm;
         let block_cm = BLOCK as f64 * (places[places.len() - 1] - places[0]) / places.len() as f64;

@@ -14,12 +14,9 @@ use super::{
 };
 use crate::{
     Context, Result,
-    data::{BitMatrix, Contig},
+    data::{BitMatrix, Contig, sixteen_bits},
     error::try_filled,
-    haplotype::{
-        PSEUDOCOUNT, Subsample,
-        lanes::{LANES, batch_bits},
-    },
+    haplotype::{PSEUDOCOUNT, Subsample, lanes::LANES},
     params::{parameters, require_within},
     stats::Product,
 };
@@ -110,15 +107,15 @@ impl<const S: usize> SmallHmm<S> {
         context: &Context,
     ) -> Result<Vec<f64>> {
         let mut objectives: Vec<f64> = Vec::new();
-        let mut tallies = try_filled(Tally::default(), self.sites.len())?;
+        let mut counts = try_filled(Counts::ZERO, self.sites.len())?;
         let mut workers = Vec::from_iter((0..context.threads()).map(|_| Default::default()));
         while objectives.len() < iterations
             && !matches!(objectives[..], [.., before, last] if last - before < TOLERANCE * last.abs())
         {
-            let log_likelihood = self.expect(alleles, &mut workers, &mut tallies, context)?;
+            let log_likelihood = self.expect(alleles, &mut workers, &mut counts, context)?;
             objectives.push(log_likelihood + self.log_prior());
-            for (index, (site, tally)) in self.sites.iter_mut().zip(&tallies).enumerate() {
-                *site = maximise(self.method, &tally.counts(site), index == 0);
+            for (index, (site, counts)) in self.sites.iter_mut().zip(&counts).enumerate() {
+                *site = maximise(self.method, counts, index == 0);
             }
         }
         Ok(objectives)
@@ -128,22 +125,22 @@ impl<const S: usize> SmallHmm<S> {
     fn expect(
         &self,
         alleles: &BitMatrix,
-        workers: &mut [(Space<S>, Vec<Tally>)],
-        total: &mut [Tally],
+        workers: &mut [(Space<S>, Vec<Tally<S>>)],
+        total: &mut [Counts<S>],
         context: &Context,
     ) -> Result<f64> {
         let batches = Vec::from_iter(0..alleles.columns().div_ceil(LANES));
         let mut log_likelihood = 0.0;
-        total.fill(Tally::default());
+        total.fill(Counts::ZERO);
         for wave in batches.chunks(BATCHES_PER_ITEM * workers.len()) {
             let items = wave.chunks(BATCHES_PER_ITEM).zip(&mut *workers);
             let logs = context.map_each(items, |(batches, (space, tallies))| {
                 tallies.clear();
-                tallies.resize(self.sites.len(), Tally::default());
+                tallies.resize(self.sites.len(), Tally::ZERO);
                 let count = |&batch: &usize| {
                     let present = (alleles.columns() - LANES * batch).min(LANES);
                     let pass = space.forward(context.simd(), &self.sites, |site| {
-                        let alt = batch_bits(alleles, site, batch);
+                        let alt = sixteen_bits(alleles.row(site), batch);
                         [!alt, alt]
                     });
                     pass.count(u16::MAX >> (LANES - present), tallies);
@@ -153,7 +150,7 @@ impl<const S: usize> SmallHmm<S> {
             })?;
             for (log, (_, tallies)) in logs.into_iter().zip(&*workers) {
                 log_likelihood += log;
-                total.iter_mut().zip(tallies).for_each(|(total, tally)| total.add(tally));
+                total.iter_mut().zip(tallies).for_each(|(total, tally)| total.add(&tally.counts()));
             }
         }
         Ok(log_likelihood)
@@ -183,20 +180,21 @@ fn maximise<const S: usize>(method: SmallHmmMethod, counts: &Counts<S>, first: b
         (count + PSEUDOCOUNT) / (total + outcomes as f32 * PSEUDOCOUNT)
     };
     let smoothed = |row: [f32; S]| row.map(|count| share(count, row.iter().sum(), S));
-    let visits: [f32; S] = from_fn(|state| counts.visits(state));
+    let visits: [f32; S] = from_fn(|state| counts.stays[state] + counts.entries[state]);
     let transition = match (method, first) {
         (SmallHmmMethod::Daly, true) => [[1.0 / S as f32; S]; S],
         (SmallHmmMethod::Daly, false) => {
-            let moves = (0..S * S)
-                .filter(|pair| pair / S != pair % S)
-                .map(|pair| counts.transitions[pair / S][pair % S]);
-            let switch = share(moves.sum(), visits.iter().sum(), 2).min(1.0 - f32::EPSILON);
+            let moves = counts.entries.iter().sum();
+            let switch = share(moves, visits.iter().sum(), 2).min(1.0 - f32::EPSILON);
             from_fn(|from| {
                 from_fn(|to| if from == to { 1.0 - switch } else { switch / (S - 1) as f32 })
             })
         }
         (_, true) => [smoothed(visits); S],
-        (_, false) => counts.transitions.map(smoothed),
+        // With two states, an entry tells where it came from.
+        (_, false) => from_fn(|from| {
+            smoothed(from_fn(|to| if from == to { counts.stays[to] } else { counts.entries[to] }))
+        }),
     };
     let alt = from_fn(|state| match method {
         SmallHmmMethod::Markov => state as f32,

@@ -11,7 +11,6 @@ mod passes;
 
 use std::ops::Range;
 
-use ndarray::Array2;
 use rand::RngExt;
 
 pub use fit::SmallHmmOptions;
@@ -167,28 +166,29 @@ impl<const S: usize> HaplotypeModel for SmallHmm<S> {
         let sites = self
             .at_rows(&observed.sites.iter().map(|&site| window.rows[site]).collect::<Vec<_>>())?;
         lanes::collect_likelihoods(observed, context, |batch| {
-            let allowed = |index| lanes::allowed(observed, index, batch);
+            let allowed = |index| observed.allowed(index, batch);
             Space::default().forward(context.simd(), &sites, allowed).log_likelihoods()
         })
     }
 
-    fn posteriors(
+    fn fill_posteriors(
         &self,
         window: &Window,
         observed: &Observed,
         wanted: Range<usize>,
+        out: &mut [f32],
         context: &Context,
-    ) -> Result<Array2<f32>> {
-        observed.check(window, &wanted)?;
+    ) -> Result<()> {
+        observed.check_room(window, &wanted, out)?;
         let visited = observed.sites_with(&wanted);
         let first = visited.partition_point(|&site| site < wanted.start);
         let sites =
             self.at_rows(&visited.iter().map(|&site| window.rows[site]).collect::<Vec<_>>())?;
         let indices: Vec<_> =
             visited.iter().map(|site| observed.sites.binary_search(site).ok()).collect();
-        lanes::collect_posteriors(observed, &wanted, context, |batch| {
+        lanes::collect_posteriors(observed, out, context, |batch| {
             let allowed = |site: usize| {
-                indices[site].map_or([u16::MAX; 2], |index| lanes::allowed(observed, index, batch))
+                indices[site].map_or([u16::MAX; 2], |index| observed.allowed(index, batch))
             };
             let mut posteriors =
                 Space::default().forward(context.simd(), &sites, allowed).posteriors();

@@ -1,29 +1,30 @@
 //! The forward and backward passes of a small HMM, for 16 haplotypes at a time.
+//!
+//! In all three models, a state is entered from each of the others with the same probability.
 
 use std::array::from_fn;
 
-use fearless_simd::{Level, dispatch, f32x16, mask32x16, prelude::*};
+use fearless_simd::{Level, dispatch, f32x4, f32x16, mask32x16, prelude::*};
 
 use super::Site;
 use crate::haplotype::lanes::{LANES, Products};
 
 type Lanes = [f32; LANES];
 
-/// Expected counts at one site.
+/// Expected counts at one site, for each state.
 #[derive(Clone, Copy)]
 pub struct Counts<const S: usize> {
-    pub transitions: [[f32; S]; S],
-    /// The ALT alleles that each state emits.
+    /// The haplotypes that were in it at the site before too.
+    pub stays: [f32; S],
+    /// Those that came from another.
+    pub entries: [f32; S],
+    /// The ALT alleles that it emits.
     pub alt: [f32; S],
 }
 
-/// [`Counts`] on their way, each still spread over some adjacent lanes.
-#[derive(Clone, Copy, Default)]
-pub struct Tally {
-    /// Without the factor of the transition's probability.
-    transitions: Lanes,
-    alt: Lanes,
-}
+/// [`Counts`] on their way, each still spread over four lanes.
+#[derive(Clone, Copy)]
+pub struct Tally<const S: usize>([[[f32; 4]; 3]; S]);
 
 /// What the forward pass of one batch leaves, in memory that serves the next batch too.
 #[derive(Default)]
@@ -62,17 +63,32 @@ fn added<V: Simd, const S: usize>(terms: [f32x16<V>; S]) -> f32x16<V> {
     if S == 2 { terms[0] + terms[1] } else { (terms[0] + terms[1]) + (terms[S - 2] + terms[S - 1]) }
 }
 
-/// 2 or 4 vectors side by side in one, each with its adjacent lanes added up to make room.
+/// For each of 2 or 4 vectors, the sum of the others. Taking it from the total would lose a small one.
 #[inline(always)]
-fn folded<V: Simd, const S: usize>(simd: V, parts: [f32x16<V>; S]) -> f32x16<V> {
-    let first = halved(simd, parts[0], parts[1]);
-    if S == 2 { first } else { halved(simd, first, halved(simd, parts[S - 2], parts[S - 1])) }
+fn others<V: Simd, const S: usize>(terms: [f32x16<V>; S]) -> [f32x16<V>; S] {
+    let mut sums = terms;
+    for (own, sum) in sums.iter_mut().enumerate() {
+        *sum = terms[own ^ 1];
+        if S == 4 {
+            *sum += terms[(!own & 2) % S] + terms[(!own & 2 | 1) % S];
+        }
+    }
+    sums
 }
 
 #[inline(always)]
-fn halved<V: Simd>(simd: V, a: f32x16<V>, b: f32x16<V>) -> f32x16<V> {
-    let (even, odd) = simd.deinterleave_f32x16(a, b);
-    even + odd
+fn add_folded<V: Simd>(simd: V, sums: &mut [f32; 4], lanes: f32x16<V>) {
+    let (low, high) = simd.split_f32x16(lanes);
+    let (low, high) = simd.split_f32x8(low + high);
+    (f32x4::load_array_ref(simd, sums) + (low + high)).store_array(sums);
+}
+
+impl<const S: usize> Site<S> {
+    /// The probability of staying in a state, and of entering it from any one other.
+    #[inline(always)]
+    fn steps_to(&self, state: usize) -> [f32; 2] {
+        [self.transition[state][state], self.transition[state ^ 1][state]]
+    }
 }
 
 impl<const S: usize> Space<S> {
@@ -99,13 +115,11 @@ impl<const S: usize> Space<S> {
         let (mut joint, mut rescale) = ([one / S as f32; S], one);
         let outputs = self.forward[1..].iter_mut().zip(&mut self.scales);
         for ((site, &allowed), (saved, scale)) in sites.iter().zip(&self.allowed).zip(outputs) {
-            let before = joint;
+            let elsewhere = others(joint);
             for (to, joint) in joint.iter_mut().enumerate() {
-                let mut arriving = before;
-                for (arriving, row) in arriving.iter_mut().zip(&site.transition) {
-                    *arriving *= row[to];
-                }
-                *joint = added(arriving) * emission(simd, site.alt[to], allowed) * rescale;
+                let [stay, enter] = site.steps_to(to);
+                let arriving = *joint * stay + elsewhere[to] * enter;
+                *joint = arriving * emission(simd, site.alt[to], allowed) * rescale;
             }
             let total = added(joint);
             total.store_array(scale);
@@ -120,8 +134,14 @@ impl<const S: usize> Space<S> {
 impl<const S: usize> Pass<'_, S> {
     pub fn log_likelihoods(&self) -> [f64; LANES] {
         let mut products = Products::new();
-        dispatch!(self.simd, _simd => for scales in &self.space.scales {
-            products.multiply(|lane| scales[lane].into());
+        dispatch!(self.simd, _simd => {
+            let (fours, rest) = self.space.scales.as_chunks();
+            for [a, b, c, d] in fours {
+                products.multiply(|at| f64::from(a[at] * b[at]) * f64::from(c[at] * d[at]));
+            }
+            for scales in rest {
+                products.multiply(|lane| scales[lane].into());
+            }
         });
         products.ln()
     }
@@ -134,7 +154,7 @@ impl<const S: usize> Pass<'_, S> {
     }
 
     /// Adds the expected counts of the `present` lanes, which miss no allele, to those of each site.
-    pub fn count(&self, present: u16, tallies: &mut [Tally]) {
+    pub fn count(&self, present: u16, tallies: &mut [Tally<S>]) {
         dispatch!(self.simd, simd => self.run_backward(simd, present, &mut [], tallies));
     }
 
@@ -145,68 +165,63 @@ impl<const S: usize> Pass<'_, S> {
         simd: V,
         present: u16,
         posteriors: &mut [Lanes],
-        tallies: &mut [Tally],
+        tallies: &mut [Tally<S>],
     ) {
         let (Space { allowed, forward, scales }, one) = (self.space, f32x16::splat(simd, 1.0));
         let mut backward = [within(simd, present, one); S];
         for (index, (site, &allowed)) in self.sites.iter().zip(allowed).enumerate().rev() {
             let rescale = one / f32x16::load_array_ref(simd, &scales[index]);
-            let (mut states, mut onward) = (backward, backward);
+            let (mut onward, mut entering) = (backward, backward);
             for to in 0..S {
-                states[to] *= f32x16::load_array_ref(simd, &forward[index + 1][to]);
                 onward[to] *= emission(simd, site.alt[to], allowed) * rescale;
+                entering[to] = onward[to] * site.steps_to(to)[1];
+                onward[to] *= site.steps_to(to)[0];
             }
-            if let Some(tally) = tallies.get_mut(index) {
-                let mut pairs = onward;
-                for (pairs, before) in pairs.iter_mut().zip(&forward[index]) {
-                    let mut row = onward;
-                    row.iter_mut().for_each(|to| *to *= f32x16::load_array_ref(simd, before));
-                    *pairs = folded(simd, row);
+            let mut states = backward;
+            if let Some(Tally(sums)) = tallies.get_mut(index) {
+                for (state, before) in states.iter_mut().zip(&forward[index]) {
+                    *state = f32x16::load_array_ref(simd, before);
                 }
-                states.iter_mut().for_each(|state| *state = within(simd, allowed[1], *state));
-                for (sums, own) in [(&mut tally.transitions, pairs), (&mut tally.alt, states)] {
-                    (f32x16::load_array_ref(simd, sums) + folded(simd, own)).store_array(sums);
+                let elsewhere = others(states);
+                for (to, [stays, entries, alt]) in sums.iter_mut().enumerate() {
+                    let (stayed, entered) = (states[to] * onward[to], elsewhere[to] * entering[to]);
+                    add_folded(simd, stays, stayed);
+                    add_folded(simd, entries, entered);
+                    add_folded(simd, alt, within(simd, allowed[1], stayed + entered));
                 }
             } else if let Some(posterior) = posteriors.get_mut(index) {
+                for (state, after) in states.iter_mut().zip(&forward[index + 1]) {
+                    *state *= f32x16::load_array_ref(simd, after);
+                }
                 let mut alt = states;
                 alt.iter_mut().zip(site.alt).for_each(|(alt, own)| *alt *= own);
                 let may_be_ref = mask32x16::from_bitmask(simd, allowed[0].into());
                 within(simd, allowed[1], may_be_ref.select(added(alt) / added(states), one))
                     .store_array(posterior);
             }
-            for (backward, row) in backward.iter_mut().zip(&site.transition) {
-                let mut paths = onward;
-                paths.iter_mut().zip(row).for_each(|(path, &moving)| *path *= moving);
-                *backward = added(paths);
-            }
+            backward = others(entering);
+            backward.iter_mut().zip(onward).for_each(|(backward, staying)| *backward += staying);
         }
     }
 }
 
-impl Tally {
-    pub fn add(&mut self, other: &Self) {
-        self.transitions = from_fn(|lane| self.transitions[lane] + other.transitions[lane]);
-        self.alt = from_fn(|lane| self.alt[lane] + other.alt[lane]);
-    }
+impl<const S: usize> Tally<S> {
+    pub const ZERO: Self = Self([[[0.0; 4]; 3]; S]);
 
-    /// The counts of a site that was passed with these parameters.
-    pub fn counts<const S: usize>(&self, site: &Site<S>) -> Counts<S> {
-        let part = |lanes: &Lanes, index: usize, parts: usize| -> f32 {
-            lanes[index * LANES / parts..][..LANES / parts].iter().sum()
-        };
-        let moves = |from: usize, to| {
-            site.transition[from][to] * part(&self.transitions, S * from + to, S * S)
-        };
-        Counts {
-            transitions: from_fn(|from| from_fn(|to| moves(from, to))),
-            alt: from_fn(|state| part(&self.alt, state, S)),
-        }
+    pub fn counts(&self) -> Counts<S> {
+        let [stays, entries, alt] = from_fn(|kind| self.0.map(|own| own[kind].iter().sum()));
+        Counts { stays, entries, alt }
     }
 }
 
 impl<const S: usize> Counts<S> {
-    /// The haplotypes that are in a state.
-    pub fn visits(&self, state: usize) -> f32 {
-        self.transitions.iter().map(|row| row[state]).sum()
+    pub const ZERO: Self = Self { stays: [0.0; S], entries: [0.0; S], alt: [0.0; S] };
+
+    pub fn add(&mut self, other: &Self) {
+        for state in 0..S {
+            self.stays[state] += other.stays[state];
+            self.entries[state] += other.entries[state];
+            self.alt[state] += other.alt[state];
+        }
     }
 }

@@ -161,11 +161,9 @@ unsafe extern "C" fn posteriors(
     unsafe {
         serve(host, |_, context| {
             let (window, observed) = (window_from(window)?, observed_from(observed)?);
-            let (model, shape) = (&*model.cast::<Model>(), (count, observed.haplotypes()));
-            let found = model.posteriors(&window, &observed, first..first + count, context)?;
-            let out = ffi::slice_mut(out, shape.0 * shape.1, "out")?;
-            let mut out = ndarray::ArrayViewMut2::from_shape(shape, out).map_err(Error::plugin)?;
-            (found.dim() == shape).then(|| out.assign(&found)).ok_or_else(wrong_shape)
+            let out = ffi::slice_mut(out, count * observed.haplotypes(), "out")?;
+            let model = &*model.cast::<Model>();
+            model.fill_posteriors(&window, &observed, first..first + count, out, context)
         })
     }
 }

@@ -2,8 +2,6 @@
 
 use std::{ffi::c_void, ops::Range, ptr, sync::Arc};
 
-use ndarray::Array2;
-
 use super::{
     method::{Handle, Method, Owned, ROUNDING, described},
     services::serve,
@@ -153,12 +151,7 @@ fn lend_window(window: &Window) -> Result<hpw_window> {
     })
 }
 
-fn lend(
-    window: &Window,
-    observed: &Observed,
-    wanted: &Range<usize>,
-) -> Result<(hpw_window, hpw_observed)> {
-    observed.check(window, wanted)?;
+fn lend(window: &Window, observed: &Observed) -> Result<(hpw_window, hpw_observed)> {
     let (alleles, missing) = ((&observed.alleles).into(), (&observed.missing).into());
     Ok((lend_window(window)?, hpw_observed { alleles, missing, sites: observed.sites.as_ptr() }))
 }
@@ -192,7 +185,8 @@ impl HaplotypeModel for Fitted {
     ) -> Result<Vec<f64>> {
         let function = ("log_likelihoods", self.adapter.table.log_likelihoods);
         let mut logs = try_filled(f64::NAN, observed.haplotypes())?;
-        let (window, observed) = lend(window, observed, &(0..0))?;
+        observed.check(window, &(0..0))?;
+        let (window, observed) = lend(window, observed)?;
         // SAFETY: the shapes are checked, and there is room for each haplotype.
         self.call(function, context, |run, model, host| unsafe {
             run(model, host, &window, &observed, logs.as_mut_ptr())
@@ -205,23 +199,22 @@ impl HaplotypeModel for Fitted {
         }
     }
 
-    fn posteriors(
+    fn fill_posteriors(
         &self,
         window: &Window,
         observed: &Observed,
         wanted: Range<usize>,
+        out: &mut [f32],
         context: &Context,
-    ) -> Result<Array2<f32>> {
+    ) -> Result<()> {
         let function = ("posteriors", self.adapter.table.posteriors);
-        let shape = (wanted.len(), observed.haplotypes());
-        let (window, observed) = lend(window, observed, &wanted)?;
-        let mut values = try_filled(f32::NAN, shape.0.saturating_mul(shape.1))?;
+        observed.check_room(window, &wanted, out)?;
+        let (window, observed) = lend(window, observed)?;
         // SAFETY: the shapes are checked, and there is room for each wanted site of each haplotype.
         self.call(function, context, |run, model, host| unsafe {
-            run(model, host, &window, &observed, wanted.start, wanted.len(), values.as_mut_ptr())
+            run(model, host, &window, &observed, wanted.start, wanted.len(), out.as_mut_ptr())
         })?;
-        self.adapter.method.check_probabilities(function.0, &mut values)?;
-        Array2::from_shape_vec(shape, values).map_err(Error::usage)
+        self.adapter.method.check_probabilities(function.0, out, context.simd())
     }
 
     fn sample(

@@ -2,6 +2,8 @@
 
 use std::{ffi::c_void, fmt::Display};
 
+use fearless_simd::{Level, dispatch};
+
 use super::services::Services;
 use crate::{
     Context, Error, Parameter, Params, Result,
@@ -121,9 +123,16 @@ impl Method {
     }
 
     /// Fails unless every value is a probability, and takes away rounding errors.
-    pub fn check_probabilities(&self, function: &str, values: &mut [f32]) -> Result<()> {
-        // Without an early exit, the usual case vectorises.
-        if values.iter().fold(true, |all, value| all & (0.0..=1.0).contains(value)) {
+    pub fn check_probabilities(
+        &self,
+        function: &str,
+        values: &mut [f32],
+        simd: Level,
+    ) -> Result<()> {
+        // As bits, NaN and negative numbers lie above 1 too.
+        let highest =
+            dispatch!(simd, _simd => values.iter().fold(0, |most, own| own.to_bits().max(most)));
+        if highest <= 1_f32.to_bits() {
             return Ok(());
         }
         values.iter_mut().try_for_each(|value| {

@@ -126,8 +126,5 @@ fn load(contig: &Contig, rows: &[usize], columns: &[usize], context: &Context) -
         let chosen = window.alleles.transposed()?.select_rows(columns.iter().copied())?;
         Ok(Window { alleles: chosen.transposed()?, ..window })
     })?;
-    let alleles = BitMatrix::zeros(0, columns.len())?;
-    let mut window = Window { rows: Vec::new(), positions_cm: Vec::new(), alleles };
-    pieces.into_iter().try_for_each(|piece| window.append(&piece))?;
-    Ok(window)
+    Window::joined(columns.len(), pieces)
 }

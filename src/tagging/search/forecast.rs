@@ -13,15 +13,16 @@
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use ndarray::{Axis, Zip};
 
-use super::{cohort::Cohort, patterns::Patterns};
+use super::{cohort::Cohort, misses::Misses, patterns::Patterns};
 use crate::{
-    Context, Error, Result,
-    data::{BitMatrix, ones},
+    Context, Result,
+    data::{BitMatrix, bit, ones},
     error::try_filled,
     haplotype::{
         Observed,
-        li_stephens::kernel::{self, Group, added, quarter_mask},
+        li_stephens::kernel::{self, Group, added},
     },
 };
 
@@ -56,12 +57,12 @@ impl<'a> Forecast<'a> {
         } else {
             let posteriors =
                 cohort.model.posteriors(&cohort.window, &observed, sites.clone(), context)?;
-            if posteriors.dim() != (sites.len(), classes) {
-                return Err(Error::input("the model gave posteriors of the wrong shape"));
-            }
-            for (row, own) in alt.chunks_mut(stride).zip(posteriors.columns()) {
-                let cells = kernel::values_mut(row).iter_mut().zip(own);
-                cells.for_each(|(cell, alt)| *cell = alt.clamp(0.0, 1.0));
+            // A few sites at a time, so that what is read stays in cache.
+            for (group, part) in posteriors.axis_chunks_iter(Axis(0), 64).enumerate() {
+                for (row, own) in alt.chunks_mut(stride).zip(part.columns()) {
+                    let cells = &mut kernel::values_mut(row)[64 * group..][..own.len()];
+                    Zip::from(cells).and(own).for_each(|cell, alt| *cell = alt.clamp(0.0, 1.0));
+                }
             }
         }
         for (row, [alleles, missing]) in alt.chunks_mut(stride).zip(&patterns.distinct) {
@@ -138,26 +139,37 @@ impl<'a> Forecast<'a> {
         dispatch!(self.simd, simd => self.round(simd, &mut guesses));
         let guesses = guesses.select_rows(self.patterns.class_of.iter().map(|&c| c as usize))?;
         let guesses = guesses.transposed()?;
-        let mut shares = Vec::with_capacity(alleles.columns());
-        for (own, emphasis) in populations.iter().zip(emphasis) {
-            shares.resize(own.end, (emphasis / own.len() as f64) as f32);
-        }
+        let share = |(own, emphasis): (&Range<usize>, &f64)| (emphasis / own.len() as f64) as f32;
+        let shares = Vec::from_iter(populations.iter().zip(emphasis).map(share));
         // One haplotype's worth of variance, so that a single miss does not count in full.
-        let ridge = shares.iter().sum::<f32>() / shares.len() as f32;
+        let ridge = (emphasis.iter().sum::<f64>() / alleles.columns() as f64) as f32;
 
-        let (mut misses, mut gains) = (Vec::new(), vec![0.0; candidates.len()]);
+        let (mut misses, mut gains) = (Misses::default(), vec![0.0; candidates.len()]);
+        let mut of_class = vec![0.0; self.patterns.distinct.len()];
+        let mut missed_classes = Vec::new();
         for (site, gain) in candidates.zip(&mut gains).filter(|(site, _)| wanted(*site)) {
-            let guessed = guesses.row(site - self.sites.start);
-            let mut variance = ridge;
+            let (row, guessed) = (alleles.row(site), guesses.row(site - self.sites.start));
+            let (mut variance, mut population) = (ridge, 0);
             misses.clear();
-            ones(alleles.row(site).iter().zip(guessed).map(|(a, b)| a ^ b)).for_each(|haplotype| {
-                let allele = f32::from(u8::from(alleles.get(site, haplotype)));
-                let share = (2.0 * allele - 1.0) * shares[haplotype];
-                let alt = self.row(self.patterns.class_of[haplotype] as usize);
-                variance += share * (allele - kernel::values(alt)[site - self.sites.start]);
-                misses.push((by_haplotype.row(haplotype), alt, share));
+            ones(row.iter().zip(guessed).map(|(a, b)| a ^ b)).for_each(|haplotype| {
+                while haplotype >= populations[population].end {
+                    population += 1;
+                }
+                let (allele, share) = (i8::from(bit(row, haplotype)), shares[population]);
+                misses.add(by_haplotype.row(haplotype), 2 * allele - 1, share);
+                variance += f32::from(allele) * share;
+                let class = self.patterns.class_of[haplotype] as usize;
+                if of_class[class] == 0.0 {
+                    missed_classes.push(class);
+                }
+                of_class[class] += f32::from(2 * allele - 1) * share;
             });
-            *gain = dispatch!(self.simd, simd => self.squares(simd, &misses)) / variance;
+            for class in missed_classes.drain(..) {
+                let (alt, share) = (self.row(class), std::mem::take(&mut of_class[class]));
+                variance -= share * kernel::values(alt)[site - self.sites.start];
+                misses.classes.push((alt, share));
+            }
+            *gain = dispatch!(self.simd, simd => misses.squares(simd, &self.weights)) / variance;
         }
         Ok(gains)
     }
@@ -172,26 +184,48 @@ impl<'a> Forecast<'a> {
             }
         }
     }
+}
 
-    /// The weighted sum over sites of the square of a weighted sum of some haplotypes' residuals. Each
-    /// comes as its alleles, its probabilities and its weight.
-    #[inline(always)]
-    fn squares<S: Simd>(&self, simd: S, terms: &[(&[u64], &[Group], f32)]) -> f32 {
-        let [zero, one] = [f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0)];
-        let mut total = zero;
-        for (group, weights) in self.weights.iter().enumerate() {
-            let mut sums = [zero; 4];
-            for &(alleles, alt, share) in terms {
-                let (word, alt) = (alleles[group], &alt[group]);
-                for (quarter, sum) in sums.iter_mut().enumerate() {
-                    let allele = quarter_mask(simd, word, quarter).select(one, zero);
-                    *sum += (allele - alt.load(simd, quarter)) * share;
-                }
-            }
-            for (quarter, sum) in sums.into_iter().enumerate() {
-                total += sum * sum * weights.load(simd, quarter);
-            }
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use rand::RngExt;
+
+    use super::*;
+    use crate::{
+        data::{Curve, Window},
+        haplotype::li_stephens::LiStephens,
+    };
+
+    #[test]
+    fn gains_are_those_of_the_formula() -> Result<()> {
+        let (context, sites, haplotypes) = (Context::new(), 90, 700);
+        let mut random = context.random("test", 0);
+        let alleles = BitMatrix::from_fn(sites, haplotypes, |site, haplotype| {
+            ((site / 3 + 1) * (haplotype % 11) % 5 < 2) ^ random.random_bool(0.2)
+        })?;
+        let positions_cm = (0..sites).map(|site| site as f64 / 100.0).collect();
+        let window = Window { rows: (0..sites).collect(), positions_cm, alleles: alleles.clone() };
+        let model = Arc::new(LiStephens::new(Curve::line(1.0), 0.01)?);
+        let cohort = Cohort::new(model, window, alleles)?;
+        let cohort = Cohort { populations: vec![0..100, 100..haplotypes], ..cohort };
+        let weight = |site: usize| 1.0 + (site % 4) as f32;
+        let forecast = Forecast::new(&cohort, &[10, 40, 41], None, 5..sites, weight, &context)?;
+
+        let share = |haplotype: usize| if haplotype < 100 { 0.3 / 100.0 } else { 0.7 / 600.0 };
+        let allele = |site, haplotype| f64::from(cohort.alleles.get(site, haplotype));
+        let alt = |site, haplotype| f64::from(forecast.alt(site, haplotype));
+        let covariance = |i: usize, j: usize| -> f64 {
+            let miss = |h| allele(i, h) - f64::from(alt(i, h) > 0.5);
+            (0..haplotypes).map(|h| share(h) * miss(h) * (allele(j, h) - alt(j, h))).sum()
+        };
+        for (site, gain) in (20..60).zip(forecast.gains(20..60, |_| true, &[0.3, 0.7])?) {
+            let square = |other| f64::from(weight(other)) * covariance(site, other).powi(2);
+            let variance = covariance(site, site) + 1.0 / haplotypes as f64;
+            let slow = (5..sites).map(square).sum::<f64>() / variance;
+            assert!((f64::from(gain) - slow).abs() <= 1e-4 * slow, "{site}: {gain} and {slow}");
         }
-        total.reduce_sum()
+        Ok(())
     }
 }

@@ -11,6 +11,7 @@
 mod cohort;
 mod copying;
 mod forecast;
+mod misses;
 mod patterns;
 mod refine;
 mod scene;

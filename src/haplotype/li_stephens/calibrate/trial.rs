@@ -1,5 +1,9 @@
 //! Held-out samples, and the error with which a pair of rates imputes them.
 
+use std::sync::OnceLock;
+
+use fearless_simd::Level;
+
 use super::stretch::Stretch;
 use crate::{
     Context, Result,
@@ -11,9 +15,9 @@ use crate::{
             batch::{self, BatchStates, BatchTrack},
             carriers::MinorAlleles,
             dosage::Index,
-            merge::States,
+            merge::{Merged, States},
             select,
-            templates::{Haplotype, Templates},
+            templates::{Haplotype, MAX_UNSELECTED, Templates},
             track::{self, Track},
         },
     },
@@ -32,11 +36,11 @@ pub enum Fold {
 
 impl Fold {
     pub fn new(stretch: &Stretch, held_out: &[usize], context: &Context) -> Result<Self> {
-        let templates = Templates::new(&stretch.typed, held_out)?;
-        if !templates.is_used_whole() {
-            return Ok(Self::Selected(templates));
+        let merged = Merged::without(&stretch.typed.alleles, held_out)?;
+        let classes = merged.len();
+        if classes > MAX_UNSELECTED {
+            return Templates::of(merged, &stretch.typed).map(Self::Selected);
         }
-        let (merged, classes) = (&templates.merged, templates.merged.len());
         let kept = (0..).zip(&merged.class_of).filter(|(_, class)| (**class as usize) < classes);
         let (columns, class_of): (Vec<usize>, Vec<u32>) = kept.unzip();
         let probes = MinorAlleles::new(&stretch.probe_alleles.select_columns(&columns)?)?;
@@ -48,19 +52,33 @@ impl Fold {
     }
 }
 
-/// A pair of rates along one stretch.
-pub struct Rates {
+/// A pair of rates along one stretch, with the track of each kind of fold once that is needed.
+pub struct Rates<'a> {
+    stretch: &'a Stretch,
     scale: f64,
-    track: Track,
-    batch: BatchTrack,
+    mismatch: f32,
+    simd: Level,
+    track: OnceLock<Track>,
+    batch: OnceLock<BatchTrack>,
 }
 
-impl Rates {
-    pub fn new(stretch: &Stretch, scale: f64, mismatch: f32, context: &Context) -> Self {
-        let places = Vec::from_iter(stretch.places.iter().map(|place| scale * place));
-        let probes = stretch.probes.iter().map(|&(gap, place)| (gap, scale * place));
-        let batch = BatchTrack::new(&places, probes, [mismatch, 0.0]);
-        Self { scale, track: Track::along(context.simd(), places, mismatch), batch }
+impl<'a> Rates<'a> {
+    pub fn new(stretch: &'a Stretch, scale: f64, mismatch: f32, context: &Context) -> Self {
+        let (track, batch) = Default::default();
+        Self { stretch, scale, mismatch, simd: context.simd(), track, batch }
+    }
+
+    fn places(&self) -> Vec<f64> {
+        self.stretch.places.iter().map(|place| self.scale * place).collect()
+    }
+
+    fn track(&self) -> &Track {
+        self.track.get_or_init(|| Track::along(self.simd, self.places(), self.mismatch))
+    }
+
+    fn batch(&self) -> &BatchTrack {
+        let probes = self.stretch.probes.iter().map(|&(gap, place)| (gap, self.scale * place));
+        self.batch.get_or_init(|| BatchTrack::new(&self.places(), probes, [self.mismatch, 0.0]))
     }
 }
 
@@ -126,12 +144,12 @@ impl<'a> Trial<'a> {
     }
 
     /// The squared error of the samples' dosages at all probes.
-    pub fn error(&self, Rates { scale, track, batch }: &Rates, scratch: &mut Scratch) -> f64 {
+    pub fn error(&self, rates: &Rates, scratch: &mut Scratch) -> f64 {
         let mut error = 0.0;
         match &self.haplotypes {
             Haplotypes::Together(states, observed) => {
-                batch.predict(
-                    track.simd,
+                rates.batch().predict(
+                    rates.simd,
                     states,
                     (observed, 0),
                     &mut scratch.batch,
@@ -141,7 +159,7 @@ impl<'a> Trial<'a> {
                 );
             }
             Haplotypes::Apart(templates, haplotypes) => {
-                let Stretch { probes, probe_rows, .. } = self.stretch;
+                let (Stretch { probes, probe_rows, .. }, track) = (self.stretch, rates.track());
                 let gaps = probes[0].0..probes[probes.len() - 1].0 + 1;
                 let probed = |gap: usize| probes.binary_search_by_key(&gap, |own| own.0).is_ok();
                 let copy = |(haplotype, states): &(Haplotype, States)| {
@@ -152,7 +170,7 @@ impl<'a> Trial<'a> {
                     Index::new(&templates.merged, &copying, gaps.start, 0.0, track.simd);
                 let mut dosages = vec![0.0; copying.len()];
                 for (probe, &(gap, place)) in probes.iter().enumerate() {
-                    let switches = track.switches_around(gap, scale * place);
+                    let switches = track.switches_around(gap, rates.scale * place);
                     index.dosages(probe_rows, probe, gap, switches, &mut dosages);
                     error += self.error_at(probe, &dosages);
                 }
