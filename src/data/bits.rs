@@ -1,5 +1,7 @@
 //! Dense bit matrices. Column `c` of a row is bit `c % 64` of word `c / 64`.
 
+use fearless_simd::{Level, dispatch};
+
 use crate::{Result, error::try_filled};
 
 /// The bits of a word that are the first column of a sample, with two columns a sample.
@@ -186,25 +188,30 @@ impl BitMatrix {
     /// A copy with rows and columns exchanged.
     pub fn transposed(&self) -> Result<Self> {
         let mut result = Self::zeros(self.columns, self.rows)?;
+        dispatch!(Level::new(), _simd => self.transpose_into(&mut result));
+        Ok(result)
+    }
+
+    #[inline(always)]
+    fn transpose_into(&self, result: &mut Self) {
         let (from_stride, to_stride) = (self.stride(), result.stride());
-        for band in 0..to_stride {
-            let rows = band * 64..self.rows.min(band * 64 + 64);
-            for word in 0..from_stride {
+        for (band, rows) in self.words.chunks(64 * from_stride.max(1)).enumerate() {
+            for (word, columns) in result.words.chunks_mut(64 * to_stride).enumerate() {
                 let mut tile = [0; 64];
-                for (cell, row) in tile.iter_mut().zip(rows.clone()) {
-                    *cell = self.words[row * from_stride + word];
+                for (cell, row) in tile.iter_mut().zip(rows.chunks_exact(from_stride)) {
+                    *cell = row[word];
                 }
                 transpose_tile(&mut tile);
-                for (cell, row) in tile.into_iter().zip(word * 64..self.columns) {
-                    result.words[row * to_stride + band] = cell;
+                for (cell, column) in tile.iter().zip(columns.chunks_exact_mut(to_stride)) {
+                    column[band] = *cell;
                 }
             }
         }
-        Ok(result)
     }
 }
 
 /// Transposes 64 × 64 bits by exchanging ever smaller off-diagonal quarters.
+#[inline(always)]
 fn transpose_tile(tile: &mut [u64; 64]) {
     #[inline(always)]
     fn exchange<const WIDTH: usize>(tile: &mut [u64; 64]) {

@@ -31,17 +31,18 @@ impl Patterns {
         let mut classes =
             FxHashMap::<u64, u32>::with_capacity_and_hasher(columns.min(1024), Default::default());
         let (mut distinct, mut sizes) = (Vec::new(), Vec::new());
-        let class_of = (0..columns).map(|column| {
-            let key = keys.row(column)[0];
-            let class = *classes.entry(key).or_insert_with(|| {
+        let mut class_of = vec![0; columns];
+        for (class, &key) in class_of.iter_mut().zip(keys.words()) {
+            // Few are new, and a lookup is quicker than an entry.
+            *class = classes.get(&key).copied().unwrap_or_else(|| {
+                classes.insert(key, sizes.len() as u32);
                 distinct.push([key as u32, (key >> MOST_TAGS) as u32]);
                 sizes.push(0);
                 sizes.len() as u32 - 1
             });
-            sizes[class as usize] += 1;
-            class
-        });
-        Ok(Self { class_of: class_of.collect(), distinct, sizes })
+            sizes[*class as usize] += 1;
+        }
+        Ok(Self { class_of, distinct, sizes })
     }
 
     /// One plane of the classes, with a row for each of `tags` tags.
