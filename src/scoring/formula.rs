@@ -125,3 +125,18 @@ fn awaits_exponent(text: &str) -> bool {
 fn malformed(text: &str) -> Error {
     Error::usage(format!("cannot read the model {text:.80?}; write it like 0.7*a*b+0.3*c"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sign_of_an_exponent_does_not_split_a_sum() -> Result<()> {
+        assert_eq!(
+            split_outside_brackets("1e+0*a + b*2.5E+1+c", '+')?,
+            ["1e+0*a", "b*2.5E+1", "c"]
+        );
+        assert_eq!(split_outside_brackets("human-exome+2*e+1e-2*a", '+')?.len(), 3);
+        Ok(())
+    }
+}
