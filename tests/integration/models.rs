@@ -254,6 +254,21 @@ fn greedy_models_add_the_site_that_is_least_certain_given_its_best_parents() -> 
 }
 
 #[test]
+fn a_shortlist_of_parents_codes_a_panel_almost_as_well_as_every_pair() -> Result<()> {
+    let (context, alleles) = (Context::new(), mosaic(8, 150, 200, 12, |_| 0.05));
+    let (panel, _, window) = fitted(&alleles, "greedy1")?;
+    let bits = |params: Params| -> Result<f64> {
+        let method = Registry::new().model("greedy2")?;
+        let model = method.fit(&panel.panel().contigs()[0], &params, &context)?;
+        Ok(model.entropy_tags(&window, 150, &context)?.unwrap().iter().map(|tag| tag.1).sum())
+    };
+    let [one, every] = [1, 150].map(|shortlist| bits(Params::new().with("shortlist", shortlist)));
+    let (one, usual, every) = (one?, bits(Params::new())?, every?);
+    assert!(every < one && usual < 1.01 * every, "{one} {usual} {every}");
+    Ok(())
+}
+
+#[test]
 fn the_pac_likelihood_is_the_mean_over_orders_of_the_product_of_conditionals() -> Result<()> {
     let (context, all) = (Context::new(), (0..6).collect::<Vec<_>>());
     let (_, _, window) = fitted(&mosaic(3, 6, 4, 2, |_| 0.3), "ls-hom")?;

@@ -10,7 +10,6 @@ use hapweave::{
     calling::{Axes, GenotypeCaller, Posteriors, Signals, TrainedCaller},
     data::{BitMatrix, Contig, Window},
     haplotype::{HaplotypeMethod, HaplotypeModel, Observed},
-    ndarray::Array2,
     scoring::{Codon, Evidence, EvolutionaryModel},
 };
 

@@ -116,6 +116,12 @@ impl Checkout {
             ["./install.sh", ref rest @ ..] => {
                 format!("env -u CFLAGS {} --debug {}", source("install.sh"), rest.join(" "))
             }
+            // The whole suite is this run itself, and is only listed.
+            ["cargo", "test", ref rest @ ..] if !rest.contains(&"--ignored") => {
+                let rest = if rest.is_empty() { "-- --list".into() } else { rest.join(" ") };
+                let found = "grep -E '(: test|\\.\\.\\. ok)$'";
+                format!("(cd {}; env -u CFLAGS cargo test {rest}) | {found}", source(""))
+            }
             // The test of the R package renders the vignette.
             ["bindings/r/stage.sh", folder] => {
                 format!("bindings/r/stage.sh {folder} --no-build-vignettes")

@@ -149,6 +149,25 @@ fn commands_and_flags_within_the_prose_exist() {
 const OF_OTHERS: [&str; 3] = ["--no-default-features", "--release", "--retries"];
 
 #[test]
+fn numbers_that_the_help_gives_as_defaults_agree_with_the_program() {
+    let methods = Folder::new().hapweave("methods");
+    let known: Vec<Vec<_>> = methods.lines().map(|line| line.split('\t').collect()).collect();
+    let mut checked = 0;
+    for entry in HELP.values().flat_map(|help| help.split("\n      --").skip(1)) {
+        let words = Vec::from_iter(entry.split_whitespace());
+        let stated = words.windows(2).find(|pair| pair[0] == "[default:");
+        let stated = stated.and_then(|pair| pair[1].strip_suffix(']')?.parse::<f64>().ok());
+        let own = known.iter().filter(|own| own[2] == words[0].replace('-', "_"));
+        let defaults = Vec::from_iter(own.filter_map(|own| own[3].parse::<f64>().ok()));
+        if let Some(stated) = stated.filter(|_| !defaults.is_empty()) {
+            assert!(defaults.contains(&stated), "--{entry}");
+            checked += 1;
+        }
+    }
+    assert!(checked >= 5, "{checked}");
+}
+
+#[test]
 fn tables_of_defaults_agree_with_the_program() {
     let methods = Folder::new().hapweave("methods");
     let known: Vec<Vec<_>> = methods.lines().map(|line| line.split('\t').collect()).collect();

@@ -11,4 +11,5 @@ mod plugins;
 mod r_package;
 #[path = "../../../../tests/integration/skipping.rs"]
 mod skipping;
+mod slow;
 mod support;
