@@ -40,7 +40,7 @@ pub struct Context {
 #[derive(Default)]
 struct Shared {
     pool: OnceLock<Option<Pool>>,
-    lent: Option<Box<dyn LentThreads>>,
+    lent: Option<Arc<dyn LentThreads>>,
     pool_busy: AtomicBool,
     cancelled: AtomicBool,
     stage: Mutex<(&'static str, u64)>,
@@ -96,10 +96,11 @@ impl Context {
         Self { observer, ..self }
     }
 
-    /// Works on these threads, and starts none.
-    pub(crate) fn on(self, threads: impl LentThreads + 'static) -> Self {
-        let shared = Shared { lent: Some(Box::new(threads)), ..Shared::default() };
-        Self { shared: Arc::new(shared), ..self }
+    /// Works on the threads of a host, and starts none.
+    pub(crate) fn within(host: impl LentThreads + Observer + 'static, seed: u64) -> Self {
+        let host = Arc::new(host);
+        let shared = Arc::new(Shared { lent: Some(host.clone()), ..Shared::default() });
+        Self { threads: 0, seed, simd: Level::new(), warns: true, observer: Some(host), shared }
     }
 
     /// The same threads and observer under another seed.

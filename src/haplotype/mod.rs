@@ -156,7 +156,8 @@ pub trait HaplotypeModel: Send + Sync {
     ) -> Result<Vec<f64>>;
 
     /// Sets `out` to the probability of the ALT allele given the observed ones: that of every
-    /// haplotype at the first `wanted` site of the window, then at the next, and so on.
+    /// haplotype at the first `wanted` site of the window, then at the next, and so on. Callers use
+    /// [`posteriors`](Self::posteriors), which also notices a cell that a plugin leaves out.
     fn fill_posteriors(
         &self,
         window: &Window,
@@ -176,7 +177,6 @@ pub trait HaplotypeModel: Send + Sync {
     ) -> Result<Array2<f32>> {
         observed.check(window, &wanted)?;
         let shape = (wanted.len(), observed.haplotypes());
-        // So that a cell which a plugin leaves out is noticed.
         let mut out = try_filled(f32::NAN, shape.0.saturating_mul(shape.1))?;
         self.fill_posteriors(window, observed, wanted, &mut out, context)?;
         Array2::from_shape_vec(shape, out).map_err(Error::usage)

@@ -254,6 +254,17 @@ fn greedy_models_add_the_site_that_is_least_certain_given_its_best_parents() -> 
 }
 
 #[test]
+fn a_saved_daly_model_with_uneven_switches_is_refused() -> Result<()> {
+    let (method, (_, model, _)) =
+        (Registry::new().model("daly")?, fitted(&small_panel(0), "daly")?);
+    let mut state = model.save()?;
+    method.load(&state, 1)?;
+    state[4..8].copy_from_slice(&0.3_f32.to_le_bytes());
+    assert!(method.load(&state, 1).is_err_and(|error| error.to_string().contains("out of range")));
+    Ok(())
+}
+
+#[test]
 fn a_shortlist_of_parents_codes_a_panel_almost_as_well_as_every_pair() -> Result<()> {
     let (context, alleles) = (Context::new(), mosaic(8, 150, 200, 12, |_| 0.05));
     let (panel, _, window) = fitted(&alleles, "greedy1")?;

@@ -15,6 +15,9 @@ use crate::{
     passes::Passes,
 };
 
+/// The sites, over all its batches, that make a task worth handing to another thread.
+const TASK_SITES: usize = 256;
+
 pub struct Model {
     chain: Chain,
     /// The chance of each cluster at each site, with nothing observed.
@@ -86,12 +89,17 @@ impl HaplotypeModel for Model {
     ) -> Result<Vec<f64>> {
         observed.check(window, &(0..0))?;
         let chain = self.chain_of(window, observed.sites.iter().copied())?;
-        let logs = context.map_each(groups(observed.haplotypes()).enumerate(), |(batch, group)| {
+        let mut logs = zeros(observed.haplotypes())?;
+        let share = TASK_SITES.div_ceil(chain.sites().max(1));
+        context.map_each(logs.chunks_mut(share * LANES).enumerate(), |(task, logs)| {
             let mut passes = Passes::new(&chain, 0, context.simd())?;
-            passes.forward(&[], |index| Some(observed.allowed(index, batch)));
-            Ok(Vec::from_iter((0..group.len()).map(|lane| passes.log_likelihood(lane))))
-        });
-        Ok(logs?.concat())
+            for (batch, logs) in (task * share..).zip(logs.chunks_mut(LANES)) {
+                passes.forward(&[], |index| Some(observed.allowed(index, batch)));
+                (0..).zip(logs).for_each(|(lane, log)| *log = passes.log_likelihood(lane));
+            }
+            Ok(())
+        })?;
+        Ok(logs)
     }
 
     fn fill_posteriors(

@@ -25,7 +25,7 @@ parameters! {
         fit_haplotypes: usize = 1024,
         /// The distinct sites on each side among which a site's parents are sought.
         reach: usize = 200,
-        /// The best single parents of a site, of which greedy2 takes at least one.
+        /// The best single parents so far of a site, which greedy2 tries beside every other.
         shortlist: usize = 4,
     }
 }

@@ -91,6 +91,12 @@ struct Site<const S: usize> {
 }
 
 impl<const S: usize> Site<S> {
+    /// Whether all states are left and entered alike, as the passes assume of more than two.
+    fn has_one_switch_rate(&self) -> bool {
+        let usual = |from: usize, to: usize| self.transition[0][usize::from(from != to)];
+        (0..S).all(|from| (0..S).all(|to| self.transition[from][to] == usual(from, to)))
+    }
+
     /// The transitions to this site and then through `later` ones.
     #[inline(always)]
     fn followed_by(&self, later: &[[f64; S]; S]) -> [[f64; S]; S] {
@@ -119,7 +125,8 @@ impl<const S: usize> SmallHmm<S> {
         };
         let sites: Vec<_> = numbers.as_chunks::<S>().0.chunks_exact(S + 1).map(site).collect();
         let valid = numbers.iter().all(|p| (0.0..=1.0).contains(p))
-            && sites.iter().all(|site| !site.transition.as_flattened().contains(&0.0));
+            && sites.iter().all(|site| !site.transition.as_flattened().contains(&0.0))
+            && (S == 2 || sites.iter().all(Site::has_one_switch_rate));
         valid
             .then_some(Self { method, sites })
             .ok_or_else(|| damaged("a probability is out of range"))

@@ -53,7 +53,7 @@ pub unsafe fn serve(
     body: impl FnOnce(Host, &Context) -> Result<()>,
 ) -> hpw_status {
     let host = Host(host);
-    let context = || Context::new().with_seed(host.table().seed).with_observer(host).on(host);
+    let context = || Context::within(host, host.table().seed);
     let Err(error) = ffi::contain(|| body(host, &context())) else { return HPW_OK };
     let (status, message) = (ffi::status_of(error.kind()), c_string(&error.to_string()));
     // SAFETY: the string outlives the call.

@@ -30,11 +30,15 @@ pub struct Services<'a> {
 
 impl<'a> Services<'a> {
     pub fn new(params: &'a Params, context: &'a Context) -> Result<Self> {
-        let lent = vec![c_string(&serde_json::to_string(params).map_err(Error::usage)?)];
+        // Most calls have none, and many take only microseconds.
+        let mut lent = Vec::new();
+        if *params != Params::new() {
+            lent.push(c_string(&serde_json::to_string(params).map_err(Error::usage)?));
+        }
         let table = hpw_host {
             struct_size: size_of::<hpw_host>(),
             seed: context.seed(),
-            params: lent[0].as_ptr(),
+            params: lent.first().map_or(c"{}".as_ptr(), |json| json.as_ptr()),
             numbers,
             text,
             write,

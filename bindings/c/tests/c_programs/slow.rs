@@ -20,7 +20,7 @@ const PLACEHOLDERS: [(&str, &str); 5] = [
 /// Builds that no benchmark needs go without optimisation, in a folder of their own.
 const QUICKLY: &str = "CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_TARGET_DIR=target/unoptimised";
 
-/// The command at its smallest size, unless the usual tests run it or it needs a bucket.
+/// The command at its smallest size, unless it is or runs one of the usual tests, or needs a bucket.
 fn shortened(line: &str) -> Option<String> {
     let fill = |word: &str| {
         let known = PLACEHOLDERS.iter().find(|own| own.0 == word.trim_end_matches('…'));
@@ -28,14 +28,17 @@ fn shortened(line: &str) -> Option<String> {
     };
     let line = Vec::from_iter(words(line).into_iter().map(fill)).join(" ");
     Some(match *words(&line) {
-        [".ci/run"] | ["cargo", "test" | "run", ..] | ["cargo", "build", "--release"] => {
+        ["cargo", "test" | "run", ..] | ["cargo", "build", "--release"] => {
             return None;
         }
+        // A file or folder that the prose only names.
+        [path] if !path.ends_with(".py") => return None,
         ["snakemake", ..] if line.contains("s3://") => return None,
         ["snakemake", ..] => format!("cd examples/workflow; $SCRATCH/venv/bin/{line} --dry-run"),
         ["pip", ..] => format!("python3 -m venv $SCRATCH/venv; $SCRATCH/venv/bin/{line} -q"),
         ["cargo", "install", ..] => format!("{QUICKLY} {line} --debug --root $SCRATCH"),
         ["cargo", "build" | "doc", ..] => format!("{QUICKLY} {}", line.replace(" --release", "")),
+        ["cargo", "metadata", ..] => format!("{line} --locked > /dev/null"),
         ["cargo", "fuzz", ..] => format!("{line} -max_total_time=20"),
         ["benches/everything.py"] => format!("{line} --sizes small"),
         ["benches/vendor.py", ..] => format!("{line} --markers 5000 --samples 50"),
