@@ -120,7 +120,7 @@ impl Signals {
         dispatch!(simd, simd => for (sample, &sex) in self.sexes.iter().enumerate() {
             let copies = group.inheritance.copies(sex);
             if copies > 0 {
-                let point = self.point(each(|lane| starts[lane] + sample), sample, axes, simd);
+                let point = self.point(each!(|lane| starts[lane] + sample), sample, axes, simd);
                 by_ploidy[usize::from(copies == 1)].push(point);
             }
         });

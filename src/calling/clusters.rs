@@ -6,7 +6,7 @@ use fearless_simd::{Level, Simd, dispatch};
 
 use super::{
     kernel::FACTORS,
-    lanes::{self, LANES, Lanes},
+    lanes::{self, LANES, Lanes, each},
 };
 
 /// Added to both normalised channels before a logarithm, since one is often exactly 0.
@@ -111,7 +111,7 @@ pub struct Clusters<T = f32> {
 /// The numbers in one [`Clusters`], without the loadings.
 pub(super) const VALUES: usize = 37;
 
-impl<T: Copy> Clusters<T> {
+impl<T: Copy + Default> Clusters<T> {
     /// Each cluster's mean, covariance and weight in turn, the weight of outliers, and the loadings.
     #[inline(always)]
     pub(super) fn value(&self, index: usize) -> &T {
@@ -129,14 +129,11 @@ impl<T: Copy> Clusters<T> {
 
     /// The inverse of [`value`](Self::value).
     pub(super) fn from_fn(value: impl Fn(usize) -> T) -> Self {
-        let cluster = |start: usize| Cluster {
-            mean: array::from_fn(|axis| value(start + axis)),
-            covariance: array::from_fn(|entry| value(start + 2 + entry)),
-            weight: value(start + 5),
-        };
-        let by_ploidy = array::from_fn(|ploidy| array::from_fn(|k| cluster(18 * ploidy + 6 * k)));
-        let loadings =
-            array::from_fn(|factor| array::from_fn(|kind| value(VALUES + 3 * factor + kind)));
+        let by_ploidy = each!(|ploidy| each!(|k| {
+            let [x, y, xx, xy, yy, weight] = each!(|field| value(18 * ploidy + 6 * k + field));
+            Cluster { mean: [x, y], covariance: [xx, xy, yy], weight }
+        }));
+        let loadings = each!(|factor| each!(|kind| value(VALUES + 3 * factor + kind)));
         Self { by_ploidy, outliers: value(VALUES - 1), loadings }
     }
 }
@@ -171,7 +168,10 @@ impl Clusters<Lanes> {
     }
 
     pub(super) fn lane(&self, lane: usize) -> Clusters {
-        Clusters::from_fn(|index| self.value(index).0[lane])
+        Clusters::from_fn(
+            #[inline(always)]
+            |index| self.value(index).0[lane],
+        )
     }
 
     /// Takes `other` in the lanes where `chosen` is not 0.
@@ -206,11 +206,19 @@ impl Clusters<Lanes> {
     /// The same clusters for both ploidies, with weights from the diploid ones' allele frequency.
     #[inline(always)]
     pub(super) fn for_both_ploidies(diploid: [Cluster<Lanes>; 3], outliers: Lanes) -> Self {
-        let mut haploid = diploid;
-        haploid[1].weight = Lanes::ZERO;
-        for k in [0, 2] {
-            haploid[k].weight += diploid[1].weight * 0.5;
+        let mut both = Self { by_ploidy: [diploid; 2], outliers, loadings: Default::default() };
+        both.shape_haploids();
+        both
+    }
+
+    /// Gives the haploid clusters the diploid ones' covariances, and weights from their allele frequency.
+    #[inline(always)]
+    pub(super) fn shape_haploids(&mut self) {
+        let [diploid, haploid] = &mut self.by_ploidy;
+        for (own, other) in haploid.iter_mut().zip(&*diploid) {
+            (own.covariance, own.weight) =
+                (other.covariance, other.weight + diploid[1].weight * 0.5);
         }
-        Self { by_ploidy: [diploid, haploid], outliers, loadings: Default::default() }
+        haploid[1].weight = Lanes::ZERO;
     }
 }

@@ -165,11 +165,11 @@ pub(super) struct Likeliest {
 impl Likeliest {
     #[inline]
     pub fn of([aa, ab, bb]: [f32; 3]) -> Self {
-        let (low, high) = if bb > ab { (ab, bb) } else { (bb, ab) };
-        let (genotype, first, second) = match aa >= high {
-            true => (0, aa, high),
-            false => (1 + i8::from(bb > ab), high, if aa > low { aa } else { low }),
-        };
+        // Without branches: which genotype leads is hard to predict.
+        let sorted = |a: f32, b: f32| (if a < b { a } else { b }, if a < b { b } else { a });
+        let (low, high) = sorted(ab, bb);
+        let (lesser, first) = sorted(aa, high);
+        let (genotype, second) = (i8::from(aa < high) << u8::from(ab < bb), sorted(lesser, low).1);
         Self { genotype: if aa.is_nan() { NO_CALL } else { genotype }, first, second }
     }
 

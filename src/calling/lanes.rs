@@ -15,9 +15,19 @@ pub const LANES: usize = 16;
 #[repr(C, align(64))]
 pub struct Lanes(pub [f32; LANES]);
 
-/// As `array::from_fn`, whose calls may not be inlined and then run at the baseline SIMD level.
+/// As `array::from_fn`, but with the closure inlined, since it would otherwise run at the baseline SIMD level.
+macro_rules! each {
+    (|$index:ident| $value:expr) => {
+        $crate::calling::lanes::filled(
+            #[inline(always)]
+            |$index| $value,
+        )
+    };
+}
+pub(super) use each;
+
 #[inline(always)]
-pub fn each<T: Copy + Default, const N: usize>(mut value: impl FnMut(usize) -> T) -> [T; N] {
+pub fn filled<T: Copy + Default, const N: usize>(mut value: impl FnMut(usize) -> T) -> [T; N] {
     let mut values = [T::default(); N];
     for (index, own) in values.iter_mut().enumerate() {
         *own = value(index);
@@ -58,7 +68,7 @@ impl Lanes {
 
     #[inline(always)]
     pub fn from_fn(value: impl FnMut(usize) -> f32) -> Self {
-        Self(each(value))
+        Self(filled(value))
     }
 
     /// Up to 16 values, with the last in the lanes that are left.
@@ -119,9 +129,10 @@ impl Lanes {
 
     /// The sum over the lanes, in a fixed order.
     #[inline(always)]
-    pub fn sum(self) -> f32 {
-        let quarters: [f32; 4] =
-            each(|i| (self.0[i] + self.0[i + 4]) + (self.0[i + 8] + self.0[i + 12]));
+    pub fn sum<S: Simd>(self, simd: S) -> f32 {
+        let (low, high) = self.load(simd).split();
+        let ((a, b), (c, d)) = (low.split(), high.split());
+        let quarters = (a + b) + (c + d);
         (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
     }
 

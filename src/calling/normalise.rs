@@ -6,6 +6,8 @@
 //! batch's unless the sample's own differ from them by more than chance, so that a panel of few
 //! markers gains no noise, and one sample is treated alone as it is among others.
 
+use std::iter::zip;
+
 use super::{median, quantile};
 use crate::{Context, Result};
 
@@ -96,10 +98,12 @@ pub(super) fn learn(
         }
     };
     let measured = context.map(samples, |sample| {
-        let points = column(sample)
-            .zip(&levels)
-            .filter_map(|(point, &level)| Some((point?, level)).filter(|_| level > 0.0));
-        Ok(measure(points.collect()))
+        let room = || Vec::with_capacity(rows.len());
+        let mut own = (room(), room(), room());
+        own.extend(zip(column(sample), &levels).filter_map(|(point, &level)| {
+            point.filter(|_| level > 0.0).map(|[a, b]| (a, b, level))
+        }));
+        Ok(measure([own.0, own.1], &own.2))
     })?;
     let usual = |value: &dyn Fn(&Measured) -> Option<f32>, default: f32| {
         let values: Vec<_> = measured.iter().filter_map(value).collect();
@@ -145,57 +149,56 @@ fn middle(values: &mut [f32]) -> (f32, f32) {
     (middle, quantile(upper, 0.5) - quantile(lower, 0.5))
 }
 
-/// `points` has the sample's channels and the marker's level.
-fn measure(mut points: Vec<([f32; 2], f32)>) -> Measured {
-    let (scale, range) =
-        middle(&mut points.iter().map(|([a, b], level)| (a + b) / level).collect::<Vec<_>>());
-    let mut own =
-        Measured { points: points.len(), scale, spread: range / scale, channels: [None; 4] };
-    points.iter_mut().for_each(|(point, _)| *point = point.map(|value| value / scale));
+/// The total signal of each point over its marker's level, with each channel divided by its gain.
+fn totals([a, b]: &[Vec<f32>; 2], levels: &[f32], [of_a, of_b]: [f32; 2]) -> Vec<f32> {
+    a.iter().zip(b).zip(levels).map(|((a, b), level)| (a / of_a + b / of_b) / level).collect()
+}
+
+/// `signals` has the sample's two channels, and `levels` the level of each of their markers.
+fn measure(mut signals: [Vec<f32>; 2], levels: &[f32]) -> Measured {
+    let points = levels.len();
+    let (scale, range) = middle(&mut totals(&signals, levels, [1.0; 2]));
+    let mut own = Measured { points, scale, spread: range / scale, channels: [None; 4] };
+    signals.iter_mut().for_each(|own| own.iter_mut().for_each(|value| *value /= scale));
     // Without both homozygotes a channel's floor is not its background, nor its top its gain.
     let seen = |channel: usize| {
-        let count = points
-            .iter()
-            .filter(|(point, _)| point[channel] > (1.5 * point[1 - channel]).max(0.15))
-            .count();
-        count >= LEAST_POINTS.max(points.len() / 12)
+        let both = signals[channel].iter().zip(&signals[1 - channel]);
+        let count = both.filter(|&(&own, other)| own > (1.5 * other).max(0.15)).count();
+        count >= LEAST_POINTS.max(points / 12)
     };
     if !scale.is_normal() || !seen(0) || !seen(1) {
         return own;
     }
-    let backgrounds = [0, 1].map(|channel| {
-        let mut values: Vec<_> = points.iter().map(|(point, _)| point[channel]).collect();
-        let (high, count) = (quantile(&mut values, 0.1), values.len());
-        let lowest = &mut values[..count / 10 + 1];
-        let (background, range) = middle(lowest);
-        (background / 2.0, 2.0 * range.max(high - background) / (count as f32).sqrt())
+    let backgrounds = signals.clone().map(|mut values| {
+        let high = quantile(&mut values, 0.1);
+        let (background, range) = middle(&mut values[..points / 10 + 1]);
+        (background / 2.0, 2.0 * range.max(high - background) / (points as f32).sqrt())
     });
-    let mut gains = [(1.0, 0.0); 2];
+    let above = [0, 1].map(|channel| {
+        Vec::from_iter(signals[channel].iter().map(|own| (own - backgrounds[channel].0).max(0.0)))
+    });
+    let relative = above.each_ref().map(|own| Vec::from_iter(zip(own, levels).map(|(a, b)| a / b)));
+    let (mut gains, mut values) = ([(1.0, 0.0); 2], vec![0.0; points]);
     for _ in 0..2 {
-        let balance = gains;
-        for channel in 0..2 {
-            let above = |point: &[f32; 2], channel: usize| {
-                (point[channel] - backgrounds[channel].0).max(0.0)
-            };
+        let balance = gains.map(|own| own.0);
+        for (channel, other) in [(0, 1), (1, 0)] {
+            let leads = |(a, b): (&f32, &f32)| a / balance[channel] > 2.5 * b / balance[other];
+            let homozygous = Vec::from_iter(zip(&above[channel], &above[other]).map(leads));
             // Without branches: whether a point is homozygous is hard to predict.
-            let (mut values, mut homozygous) = (vec![0.0; points.len()], 0);
-            for (point, level) in &points {
-                let (own, other) = (above(point, channel), above(point, 1 - channel));
-                values[homozygous] = own / level;
-                homozygous +=
-                    usize::from(own / balance[channel].0 > 2.5 * other / balance[1 - channel].0);
+            let mut count = 0;
+            for (&value, homozygous) in zip(&relative[channel], homozygous) {
+                values[count] = value;
+                count += usize::from(homozygous);
             }
-            values.truncate(homozygous);
-            if values.len() < LEAST_POINTS {
+            if count < LEAST_POINTS {
                 return own;
             }
-            let (gain, range) = middle(&mut values);
-            gains[channel] = (gain, range / (values.len() as f32).sqrt());
+            let (gain, range) = middle(&mut values[..count]);
+            gains[channel] = (gain, range / (count as f32).sqrt());
         }
     }
     // Unequal channels make the total follow the genotype, which is no sign of failure.
-    let balanced = points.iter().map(|([a, b], level)| (a / gains[0].0 + b / gains[1].0) / level);
-    let (total, range) = middle(&mut balanced.collect::<Vec<_>>());
+    let (total, range) = middle(&mut totals(&signals, levels, gains.map(|own| own.0)));
     own.spread = own.spread.min(range / total);
     own.channels = [backgrounds[0], backgrounds[1], gains[0], gains[1]].map(Some);
     own

@@ -33,7 +33,7 @@ fn points(
     let samples = signals.samples();
     let mut points = Vec::with_capacity(rows.size_hint().0);
     dispatch!(simd, simd => for row in rows {
-        let cells = each(|lane| row * samples + (group * LANES + lane).min(samples - 1));
+        let cells = each!(|lane| row * samples + (group * LANES + lane).min(samples - 1));
         points.push(signals.point(cells, row, Axes::LogRatio, simd));
     });
     Points { simd, shape: Shape::Student, by_ploidy: [points, Vec::new()] }

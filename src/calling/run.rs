@@ -154,6 +154,8 @@ pub fn call(
 
     let part_markers = preparer.part_markers();
     let block_markers = match options.block_markers {
+        // One thread has no shares to even out, and a small block reuses memory that is in cache.
+        0 if context.threads() == 1 => part_markers,
         0 => part_markers * (BLOCK_POINTS / (part_markers * samples)).max(2 * context.threads()),
         given => given,
     };
@@ -322,11 +324,12 @@ impl Preparer<'_> {
             }
             let (start, kind) = (row * samples, self.inheritance[index]);
             let normalised = out.a[start..].iter_mut().zip(&mut out.b[start..]);
-            for (sample, (correction, (a, b))) in
-                self.corrections.iter().zip(normalised).enumerate()
+            let points = raw.iter().zip(&raw[samples..]).zip(normalised);
+            for ((correction, &sex), ((&a, &b), to)) in
+                self.corrections.iter().zip(&self.sexes).zip(points)
             {
-                if kind.copies(self.sexes[sample]) > 0 {
-                    [*a, *b] = correction.apply(raw[sample], raw[samples + sample]);
+                if kind.copies(sex) > 0 {
+                    [*to.0, *to.1] = correction.apply(a, b);
                 }
             }
             for (sample, ratio) in

@@ -196,6 +196,20 @@ impl Calls {
 }
 
 impl CallSink for Calls {
+    fn begin(&mut self, setting: &Setting) -> Result<()> {
+        let markers = setting.assay.markers.len();
+        let cells = markers.saturating_mul(setting.sexes.len());
+        for ratios in [&mut self.ratios.baf, &mut self.ratios.lrr] {
+            ratios.try_reserve_exact(if setting.ratios { cells } else { 0 })?;
+        }
+        self.genotypes.try_reserve_exact(cells)?;
+        self.posteriors.probabilities.try_reserve_exact(cells)?;
+        self.posteriors.confidence.try_reserve_exact(cells)?;
+        self.posteriors.clusters.try_reserve_exact(markers)?;
+        self.quality.try_reserve_exact(markers)?;
+        Ok(self.markers.try_reserve_exact(markers)?)
+    }
+
     fn write(&mut self, setting: &Setting, parts: &[Called], context: &Context) -> Result<()> {
         fn append<T: Copy>(all: &mut Vec<T>, more: &[T]) -> Result<()> {
             all.try_reserve(more.len())?;

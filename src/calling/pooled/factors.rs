@@ -5,11 +5,15 @@
 
 use std::array;
 
+use fearless_simd::{Simd, dispatch};
 use rand::RngExt;
 
 use crate::{
     Context,
-    calling::{kernel::FACTORS, lanes::Lanes},
+    calling::{
+        kernel::FACTORS,
+        lanes::{Lanes, each},
+    },
 };
 
 const ITERATIONS: usize = 6;
@@ -33,24 +37,34 @@ pub fn find(
         (0..samples).map(|_| array::from_fn(|_| random.random_range(-1.0..1.0))).collect();
     let mut lengths = [0.0; FACTORS];
     for _ in 0..ITERATIONS {
-        let mut next = vec![[Lanes::ZERO; FACTORS]; samples];
-        for group in residuals {
-            let mut loadings = [Lanes::ZERO; FACTORS];
-            for (&residual, own) in group.iter().zip(&scores) {
-                (0..FACTORS).for_each(|factor| loadings[factor] += residual * own[factor]);
-            }
-            for (&residual, next) in group.iter().zip(&mut next) {
-                (0..FACTORS).for_each(|factor| next[factor] += residual * loadings[factor]);
-            }
-        }
-        scores = next.iter().map(|own| own.map(Lanes::sum)).collect();
+        scores = dispatch!(context.simd(), simd => times_covariance(simd, residuals, &scores));
         lengths = orthonormalise(&mut scores);
     }
-    let total: f32 =
-        residuals.iter().flatten().fold(Lanes::ZERO, |sum, &own| sum + own * own).sum();
+    let squares = residuals.iter().flatten().fold(Lanes::ZERO, |sum, &own| sum + own * own);
+    let total = dispatch!(context.simd(), simd => squares.sum(simd));
     // The largest share that noise would give (Marchenko and Pastur).
     let chance = ((1.0 / samples as f32).sqrt() + (1.0 / markers as f32).sqrt()).powi(2);
     Some((scores, lengths.map(|length| (length / total - chance).max(0.0))))
+}
+
+/// A step of the power method.
+#[inline(always)]
+fn times_covariance<S: Simd>(
+    simd: S,
+    residuals: &[Vec<Lanes>],
+    scores: &[[f32; FACTORS]],
+) -> Vec<[f32; FACTORS]> {
+    let mut next = vec![[Lanes::ZERO; FACTORS]; scores.len()];
+    for group in residuals {
+        let mut loadings = [Lanes::ZERO; FACTORS];
+        for (&residual, own) in group.iter().zip(scores) {
+            loadings = each!(|factor| loadings[factor] + residual * own[factor]);
+        }
+        for (&residual, next) in group.iter().zip(&mut next) {
+            *next = each!(|factor| next[factor] + residual * loadings[factor]);
+        }
+    }
+    next.iter().map(|own| each!(|factor| own[factor].sum(simd))).collect()
 }
 
 /// Makes the columns uncorrelated, with mean 0 and variance 1. Returns what each was divided by.

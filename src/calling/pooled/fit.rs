@@ -47,44 +47,51 @@ const PLAIN_GAP: f32 = 7.0;
 /// The most weight of outliers, so that a small cluster is not given up to them.
 const MOST_OUTLIERS: f32 = 0.003;
 
-/// The Cholesky factor of a positive definite matrix, inverted: `L⁻¹`, where `L Lᵀ` is the matrix.
+/// Inverts a positive definite matrix, of which it reads the lower triangle, and returns the square
+/// root of that inverse's determinant.
 #[allow(clippy::needless_range_loop, reason = "the indices are those of the formulas")]
 #[inline(always)]
-fn inverse_factor(matrix: &Joint) -> Joint {
-    let (mut factor, mut out) = (*matrix, Joint::default());
+pub fn invert(matrix: &mut Joint) -> Lanes {
+    // The Cholesky factor L goes below the diagonal, and the transpose of L⁻¹ on and above it.
+    let mut root = Lanes::from(1.0);
     for i in 0..6 {
         for j in 0..=i {
-            let rest = (0..j).fold(factor[i][j], |rest, k| rest - factor[i][k] * factor[j][k]);
-            if j < i {
-                factor[i][j] = rest * out[j][j];
-            } else {
-                out[i][i] = rest.max(1e-9).sqrt().recip();
+            let mut rest = matrix[i][j];
+            for k in 0..j {
+                rest = rest - matrix[i][k] * matrix[j][k];
             }
+            matrix[i][j] = if j < i { rest * matrix[j][j] } else { rest.max(1e-9).sqrt().recip() };
         }
         for j in 0..i {
-            out[i][j] =
-                (j..i).fold(Lanes::ZERO, |sum, k| sum - factor[i][k] * out[k][j]) * out[i][i];
+            let mut sum = Lanes::ZERO;
+            for k in j..i {
+                sum = sum - matrix[i][k] * matrix[j][k];
+            }
+            matrix[j][i] = sum * matrix[i][i];
         }
+        root = root * matrix[i][i];
     }
-    out
-}
-
-/// The inverse of a positive definite matrix, and the square root of that inverse's determinant.
-#[inline(always)]
-pub fn invert(matrix: &Joint) -> (Joint, Lanes) {
-    let (factor, mut out) = (inverse_factor(matrix), Joint::default());
     for i in 0..6 {
         for j in 0..=i {
-            out[i][j] = (i..6).fold(Lanes::ZERO, |sum, k| sum + factor[k][i] * factor[k][j]);
-            out[j][i] = out[i][j];
+            let sum = dot(&matrix[i][i..], &matrix[j][i..]);
+            (matrix[i][j], matrix[j][i]) = (sum, sum);
         }
     }
-    (out, (0..6).fold(1.0.into(), |product, i| product * factor[i][i]))
+    root
+}
+
+#[inline(always)]
+fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
+    let mut sum = Lanes::ZERO;
+    for (a, b) in a.iter().zip(b) {
+        sum += *a * *b;
+    }
+    sum
 }
 
 #[inline(always)]
 fn times(matrix: &Joint, vector: &[Lanes; 6]) -> [Lanes; 6] {
-    each(|i| (0..6).fold(Lanes::ZERO, |sum, j| sum + matrix[i][j] * vector[j]))
+    each!(|i| dot(&matrix[i], vector))
 }
 
 #[inline(always)]
@@ -104,14 +111,8 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// The number of points of each genotype.
-    pub fn counts(&self) -> [Lanes; 3] {
-        let [diploid, haploid] = &self.expectation.by_ploidy;
-        each(|k| diploid[k].count + haploid[k].count)
-    }
-
     pub fn means(&self) -> [Lanes; 6] {
-        each(|i| self.mixtures.by_ploidy[0][i / 2].mean[i % 2])
+        each!(|i| self.mixtures.by_ploidy[0][i / 2].mean[i % 2])
     }
 
     /// The density of a new point, which allows for the doubt about the means.
@@ -121,7 +122,7 @@ impl Fit {
         for k in 0..3 {
             let doubt = block(&self.uncertainty.0, k);
             for own in &mut wider.by_ploidy {
-                own[k].covariance = each(|entry| own[k].covariance[entry] + doubt[entry]);
+                own[k].covariance = each!(|entry| own[k].covariance[entry] + doubt[entry]);
             }
         }
         wider
@@ -150,9 +151,9 @@ impl<'a> Fitter<'a> {
             points,
             priors,
             level,
-            mean: each(|i| Lanes::from_fn(|lane| own[lane].mean[i])),
-            precision: each(|i| each(|j| Lanes::from_fn(|lane| own[lane].precision[i][j]))),
-            scatter: each(|k| each(|entry| Lanes::from_fn(|lane| own[lane].scatter[k][entry]))),
+            mean: each!(|i| Lanes::from_fn(|lane| own[lane].mean[i])),
+            precision: each!(|i| each!(|j| Lanes::from_fn(|lane| own[lane].precision[i][j]))),
+            scatter: each!(|k| each!(|entry| Lanes::from_fn(|lane| own[lane].scatter[k][entry]))),
             haploid_shift: if inheritance == Inheritance::X {
                 priors.haploid_shift
             } else {
@@ -176,10 +177,10 @@ impl<'a> Fitter<'a> {
             logistic(Lanes::from(MOST_STRANGENESS) - best.strangeness),
         );
         let trust = trust * self.level.above(self.priors.least_level);
-        let best = self.improve(&best.mixtures, None, FINAL_STEPS).predictive();
+        let best = self.improve(&best.mixtures, false, FINAL_STEPS).predictive();
         let mut posteriors = self.points.posteriors(&best);
         for (own, other) in posteriors.iter_mut().zip(self.points.posteriors(&rival.mixtures)) {
-            *own = each(|k| (own[k] + (other[k] - own[k]) * share) * trust);
+            *own = each!(|k| (own[k] + (other[k] - own[k]) * share) * trust);
         }
         // Saved clusters are to be trusted no more than these calls.
         let mut kept = best;
@@ -193,11 +194,7 @@ impl<'a> Fitter<'a> {
     /// The fit from the usual places, and 1 in the lanes where it is so plain that no other start
     /// need be tried: the clusters lie where they should, are narrow and hold every point.
     pub fn plain(&self) -> (Mixtures, Lanes) {
-        let fit = self.improve(
-            &self.start([0, 2, 4].map(|i| self.mean[i])),
-            Some(self.scatter),
-            START_STEPS,
-        );
+        let fit = self.improve(&self.start([0, 2, 4].map(|i| self.mean[i])), true, START_STEPS);
         let mut plain = Lanes::from(PLAIN_STRANGENESS).above(self.strangeness(&fit))
             * Lanes::from(0.5).above(fit.expectation.outliers)
             * self.level.above(self.priors.least_level);
@@ -241,16 +238,16 @@ impl<'a> Fitter<'a> {
         starts.extend(anchored);
 
         let run = |(start, valid): (Mixtures, Lanes)| {
-            let fit = self.improve(&start, Some(self.scatter), START_STEPS);
+            let fit = self.improve(&start, true, START_STEPS);
             let strangeness = self.strangeness(&fit);
             let score = self.evidence(&fit) - strangeness;
             // Too many heterozygotes are the usual sign of a probe that also binds elsewhere.
-            let [aa, ab, bb] = fit.counts();
+            let [aa, ab, bb] = fit.expectation.counts();
             let suspect = ab.above((aa + bb) * 3.0) * (aa + bb).above(0.5);
             let strangeness = strangeness * (suspect * 0.75 + 1.0);
             Candidate {
                 mixtures: fit.predictive(),
-                counts: fit.counts(),
+                counts: fit.expectation.counts(),
                 score: valid.choose(score, f32::MIN.into()),
                 strangeness: strangeness * unanchored,
             }
@@ -269,14 +266,14 @@ impl<'a> Fitter<'a> {
         Mixtures::for_both_ploidies(places.map(cluster), 1e-4.into())
     }
 
-    /// Runs `steps` of EM from `start`, whose covariances give way to any `usual` ones once they have
-    /// shared out the points.
-    pub fn improve(&self, start: &Mixtures, usual: Option<[[Lanes; 3]; 3]>, steps: usize) -> Fit {
+    /// Runs `steps` of EM from `start`, whose covariances give way to the usual ones once they have
+    /// shared out the points, if it is `rough`.
+    pub fn improve(&self, start: &Mixtures, rough: bool, steps: usize) -> Fit {
         let mut fit = Fit { mixtures: *start, ..Fit::default() };
         for step in 0..steps {
-            fit.expectation = self.points.expect(&fit.predictive());
-            if let Some(usual) = usual.filter(|_| step == 0) {
-                (0..3).for_each(|k| fit.mixtures.by_ploidy[0][k].covariance = usual[k]);
+            self.points.expect(&fit.predictive(), &mut fit.expectation);
+            if rough && step == 0 {
+                (0..3).for_each(|k| fit.mixtures.by_ploidy[0][k].covariance = self.scatter[k]);
                 fit.expectation.slopes = Default::default();
             }
             dispatch!(self.points.simd, _simd => self.maximise(&mut fit));
@@ -286,29 +283,26 @@ impl<'a> Fitter<'a> {
 
     #[inline(always)]
     fn maximise(&self, fit: &mut Fit) {
-        let Fit { mixtures: old, uncertainty, expectation, loading_cost } = fit;
-        let [diploid, haploid] = &old.by_ploidy;
+        let Fit { mixtures, uncertainty, expectation, loading_cost } = fit;
+        *loading_cost = self.update_loadings(mixtures, expectation);
+        let [diploid, haploid] = &mut mixtures.by_ploidy;
         let sums = &expectation.by_ploidy;
         let has_haploids = !self.points.by_ploidy[1].is_empty();
         let slack = if self.haploid_shift == [[0.0; 2]; 3] { 1e6 } else { HAPLOID_SLACK };
-        let haploid_share = |k: usize| Lanes::from(slack) / (sums[1][k].mass + slack);
-        let haploid_gap = |k: usize, axis: usize, mean: Lanes| {
-            mean + self.haploid_shift[k][axis] - haploid[k].mean[axis]
-        };
 
-        let gaps = each(|i| self.mean[i] - diploid[i / 2].mean[i % 2]);
-        let (mut precision, mut pull) = (self.precision, times(&self.precision, &gaps));
+        let gaps = each!(|i| self.mean[i] - diploid[i / 2].mean[i % 2]);
+        let mut pull = times(&self.precision, &gaps);
+        let precision = &mut uncertainty.0;
+        *precision = self.precision;
         for k in 0..3 {
             let (Sums { mut mass, mut first, .. }, [xx, xy, yy]) =
                 (sums[0][k], inverse(diploid[k].covariance));
             if has_haploids {
-                let (own, share) = (&sums[1][k], haploid_share(k));
+                let (own, gap) = (&sums[1][k], self.haploid_gap(k, &diploid[k], &haploid[k]));
+                let share = Lanes::from(slack) / (own.mass + slack);
                 mass += own.mass * share;
-                (0..2).for_each(|axis| {
-                    first[axis] += (own.first[axis]
-                        - own.mass * haploid_gap(k, axis, diploid[k].mean[axis]))
-                        * share
-                });
+                first =
+                    each!(|axis| first[axis] + (own.first[axis] - own.mass * gap[axis]) * share);
             }
             precision[2 * k][2 * k] += xx * mass;
             precision[2 * k + 1][2 * k] += xy * mass;
@@ -316,79 +310,74 @@ impl<'a> Fitter<'a> {
             pull[2 * k] += xx * first[0] + xy * first[1];
             pull[2 * k + 1] += xy * first[0] + yy * first[1];
         }
-        *uncertainty = invert(&precision);
+        uncertainty.1 = invert(precision);
         let steps = times(&uncertainty.0, &pull);
 
-        let weights = self.weights(expectation);
         let mut scatters = [[Lanes::ZERO; 3]; 3];
-        let mut means = [[[Lanes::ZERO; 2]; 3]; 2];
         for k in 0..3 {
             let step = [steps[2 * k], steps[2 * k + 1]];
-            means[0][k] = each(|axis| diploid[k].mean[axis] + step[axis]);
-            means[1][k] = each(|axis| means[0][k][axis] + self.haploid_shift[k][axis]);
+            diploid[k].mean = each!(|axis| diploid[k].mean[axis] + step[axis]);
             let (own, doubt) = (sums[0][k].scatter(step), block(&uncertainty.0, k));
-            scatters[k] = each(|entry| own[entry] + doubt[entry] * sums[0][k].mass);
+            scatters[k] = each!(|entry| own[entry] + doubt[entry] * sums[0][k].mass);
             if has_haploids {
-                let step = each(|axis| {
-                    (sums[1][k].first[axis] + haploid_gap(k, axis, means[0][k][axis]) * slack)
-                        / (sums[1][k].mass + slack)
-                });
-                means[1][k] = each(|axis| haploid[k].mean[axis] + step[axis]);
-                let own = sums[1][k].scatter(step);
-                scatters[k] = each(|entry| scatters[k][entry] + own[entry]);
+                let (own, gap) = (&sums[1][k], self.haploid_gap(k, &diploid[k], &haploid[k]));
+                let step = each!(|axis| (own.first[axis] + gap[axis] * slack) / (own.mass + slack));
+                haploid[k].mean = each!(|axis| haploid[k].mean[axis] + step[axis]);
+                let own = own.scatter(step);
+                scatters[k] = each!(|entry| scatters[k][entry] + own[entry]);
+            } else {
+                haploid[k].mean = each!(|axis| diploid[k].mean[axis] + self.haploid_shift[k][axis]);
             }
         }
-        let counts: [_; 3] = each(|k| sums[0][k].count + sums[1][k].count);
-        let (noise, strength) = (self.noise(&scatters, counts), SHAPE_POINTS);
-        let cluster = |k: usize| {
-            let share = (counts[k] + strength).recip();
-            let covariance = each(|entry| {
-                (scatters[k][entry] + self.scatter[k][entry] * noise * strength) * share
+        let (counts, weights) = (expectation.counts(), self.weights(expectation));
+        let noise = self.noise(&scatters, counts);
+        for k in 0..3 {
+            let share = (counts[k] + SHAPE_POINTS).recip();
+            diploid[k].covariance = each!(|entry| {
+                (scatters[k][entry] + self.scatter[k][entry] * noise * SHAPE_POINTS) * share
             });
-            Cluster { mean: means[0][k], covariance, weight: weights[k] }
-        };
-        let outliers = expectation.outlier_share(0.005).min(MOST_OUTLIERS);
-        let mut mixtures = Mixtures::for_both_ploidies(each(cluster), outliers);
-        (0..3).for_each(|k| mixtures.by_ploidy[1][k].mean = means[1][k]);
-        *loading_cost = self.update_loadings(old, expectation, &mut mixtures);
-        *old = mixtures;
+            diploid[k].weight = weights[k];
+        }
+        mixtures.outliers = expectation.outlier_share(0.005).min(MOST_OUTLIERS);
+        mixtures.shape_haploids();
+    }
+
+    /// From haploid cluster `k` to where the diploid one and the shift put it.
+    #[inline(always)]
+    fn haploid_gap(&self, k: usize, diploid: &Cluster<Lanes>, own: &Cluster<Lanes>) -> [Lanes; 2] {
+        each!(|axis| diploid.mean[axis] + self.haploid_shift[k][axis] - own.mean[axis])
     }
 
     /// One step of ridge regression, which takes the scores to be uncorrelated within each cluster.
     #[inline(always)]
-    fn update_loadings(
-        &self,
-        old: &Mixtures,
-        expectation: &Expectation,
-        new: &mut Mixtures,
-    ) -> [Lanes; 2] {
-        let [diploid, haploid] = &expectation.by_ploidy;
-        let information = |entry: usize| -> [Lanes; 3] {
-            each(|k| (diploid[k].mass + haploid[k].mass) / old.by_ploidy[0][k].covariance[entry])
-        };
-        let ([aa, ab, bb], [y_aa, y_ab, y_bb]) = (information(0), information(2));
-        let usual = |entry: usize| (self.scatter[0][entry] + self.scatter[2][entry]) * 0.5;
+    fn update_loadings(&self, mixtures: &mut Mixtures, expectation: &Expectation) -> [Lanes; 2] {
+        let ([diploid, haploid], clusters) = (&expectation.by_ploidy, &mixtures.by_ploidy[0]);
+        let [[aa, ab, bb], [y_aa, y_ab, y_bb]] = each!(|axis| each!(|k| {
+            (diploid[k].mass + haploid[k].mass) / clusters[k].covariance[2 * axis]
+        }));
+        let [x, y] = each!(|axis| (self.scatter[0][2 * axis] + self.scatter[2][2 * axis]) * 0.5);
         // The prior variance of a loading is its factor's share of these.
-        let unit = [(usual(0) * 0.7).recip(), (usual(0) * 2.0).recip(), (usual(2) * 2.5).recip()];
+        let unit = [(x * 0.7).recip(), (x * 2.0).recip(), (y * 2.5).recip()];
         let (mut narrowing, mut distance) = (Lanes::from(1.0), Lanes::ZERO);
         for (factor, &share) in
             self.priors.factor_shares.iter().enumerate().filter(|own| *own.1 > 1e-4)
         {
             let (ridge, own): ([_; 3], _) =
-                (each(|kind| unit[kind] * (1.0 / share)), old.loadings[factor]);
+                (each!(|kind| unit[kind] * (1.0 / share)), &mut mixtures.loadings[factor]);
             let [all, contrast, y] =
-                each(|kind| expectation.slopes[factor][kind] - ridge[kind] * own[kind]);
+                each!(|kind| expectation.slopes[factor][kind] - ridge[kind] * own[kind]);
             let of_x = [aa + ab + bb + ridge[0], bb - aa, aa + bb + ridge[1]];
             let ([xx, xy, yy], of_y) = (inverse(of_x), y_aa + y_ab + y_bb + ridge[2]);
-            let moved = [
+            *own = [
                 own[0] + xx * all + xy * contrast,
                 own[1] + xy * all + yy * contrast,
                 own[2] + y / of_y,
             ];
             narrowing = narrowing
                 * (determinant(of_x) / (ridge[0] * ridge[1]) * (of_y / ridge[2])).min(1e12);
-            (0..3).for_each(|kind| distance += moved[kind] * moved[kind] * ridge[kind]);
-            new.loadings[factor] = moved;
+            for (&own, ridge) in own.iter().zip(ridge) {
+                distance += own * own * ridge;
+            }
         }
         [narrowing, distance]
     }
@@ -415,7 +404,7 @@ impl<'a> Fitter<'a> {
     #[inline(always)]
     fn proportions(&self, expectation: &Expectation, pseudo: f32) -> [Lanes; 3] {
         let [[aa, ab, bb], [a, _, b]] =
-            each(|ploidy| each(|k| expectation.by_ploidy[ploidy][k].count));
+            each!(|ploidy| each!(|k| expectation.by_ploidy[ploidy][k].count));
         let (a, b) = (aa * 2.0 + ab + a + pseudo, bb * 2.0 + ab + b + pseudo);
         let (p, q) = (a / (a + b), b / (a + b));
         let lost = p * q * self.priors.mating.inbreeding;
@@ -428,7 +417,7 @@ impl<'a> Fitter<'a> {
             (self.proportions(expectation, 0.5), expectation.clustered(1) + self.pull());
         let floor = 0.1;
         let total = expectation.clustered(0) + pull + 3.0 * floor;
-        each(|k| (expectation.by_ploidy[0][k].count + expected[k] * pull + floor) / total)
+        each!(|k| (expectation.by_ploidy[0][k].count + expected[k] * pull + floor) / total)
     }
 
     /// How far the diploid counts are from Hardy-Weinberg proportions, as a log-likelihood ratio.
@@ -461,14 +450,14 @@ impl<'a> Fitter<'a> {
     /// What the marker loses of its log marginal likelihood by being unlike others.
     fn strangeness(&self, fit: &Fit) -> Lanes {
         let (simd, means) = (self.points.simd, fit.means());
-        let gaps: [_; 6] = each(|i| means[i] - self.mean[i]);
+        let gaps: [_; 6] = each!(|i| means[i] - self.mean[i]);
         let distance = gaps
             .iter()
             .zip(times(&self.precision, &gaps))
             .fold(Lanes::ZERO, |sum, (gap, pull)| sum + pull * *gap);
         let misplaced = (distance / PRIOR_FREEDOM + 1.0).ln(simd) * (PRIOR_FREEDOM / 2.0 + 3.0);
         // A heterozygote has half the alleles of each homozygote, so it cannot be much the dimmest.
-        let [aa, ab, bb] = fit.counts();
+        let [aa, ab, bb] = fit.expectation.counts();
         let dimmer =
             aa.above(0.5).choose(means[1], means[5]).min(bb.above(0.5).choose(means[5], means[1]));
         let dim = (dimmer - means[3] - 0.25).max(0.0) / 0.05 * (aa + bb).above(0.5);
@@ -483,7 +472,7 @@ impl<'a> Fitter<'a> {
         let mut score = self.points.log_likelihood(&fit.mixtures) + fit.uncertainty.1.ln(simd)
             - (narrowing.ln(simd) + loadings) * 0.5;
         for ((cluster, usual), count) in
-            fit.mixtures.by_ploidy[0].iter().zip(self.scatter).zip(fit.counts())
+            fit.mixtures.by_ploidy[0].iter().zip(self.scatter).zip(fit.expectation.counts())
         {
             let ratio = (determinant(usual) / determinant(cluster.covariance)).ln(simd);
             let departure = trace(usual, inverse(cluster.covariance)) - ratio;
@@ -511,10 +500,38 @@ fn best_of(all: &[Candidate], eligible: impl Fn(&Candidate) -> Lanes) -> Candida
         let better = own.score.above(best.score) * eligible(own);
         if better != Lanes::ZERO {
             best.mixtures.adopt(better, &own.mixtures);
-            best.counts = each(|k| better.choose(own.counts[k], best.counts[k]));
+            best.counts = each!(|k| better.choose(own.counts[k], best.counts[k]));
             best.strangeness = better.choose(own.strangeness, best.strangeness);
             best.score = better.choose(own.score, best.score);
         }
     }
     best
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::Context;
+
+    #[test]
+    fn a_matrix_times_its_inverse_is_the_identity() {
+        let mut random = Context::new().random("inverse", 0);
+        let factor: Joint = each!(|i| each!(|j| Lanes::from_fn(|_| match i.cmp(&j) {
+            std::cmp::Ordering::Less => 0.0,
+            std::cmp::Ordering::Equal => random.random_range(1.0..2.0),
+            std::cmp::Ordering::Greater => random.random_range(-0.5..0.5),
+        })));
+        let matrix: Joint = each!(|i| times(&factor, &factor[i]));
+        let mut inverse = matrix;
+        let root = invert(&mut inverse);
+        let is =
+            |found: Lanes, expected: f32| found.0.iter().all(|own| (own - expected).abs() < 1e-4);
+        for (i, column) in matrix.iter().enumerate() {
+            let product = times(&inverse, column);
+            assert!((0..6).all(|j| is(product[j], f32::from(i == j))));
+        }
+        assert!(is((0..6).fold(root, |product, i| product * factor[i][i]), 1.0));
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::array;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
 use super::{
     FAILED_VARIANCE, factors,
@@ -75,7 +75,7 @@ impl Mating {
     /// Any counts are about as likely as any others.
     const UNKNOWN: Self = Self { inbreeding: 0.0, lacking: 0.3, excess: 0.3, fixed: 0.5 };
 
-    fn of(witnesses: &[Witness]) -> Self {
+    fn of(witnesses: &[&Witness]) -> Self {
         let expected = |[aa, ab, bb]: [f32; 3]| {
             (2.0 * aa + ab) * (2.0 * bb + ab) / (2.0 * (aa + ab + bb)).max(1.0)
         };
@@ -127,7 +127,8 @@ struct Residuals {
 
 impl Prior {
     fn new(mean: [f32; 6], covariance: Joint<f32>, scatter: [[f32; 3]; 3]) -> Self {
-        let precision = invert(&covariance.map(|row| row.map(Lanes::from))).0;
+        let mut precision = covariance.map(|row| row.map(Lanes::from));
+        invert(&mut precision);
         Self {
             mean,
             covariance,
@@ -161,17 +162,16 @@ impl Prior {
     }
 
     /// This prior, counting as `strength` markers, updated by `witnesses`.
-    fn updated(&self, strength: f32, witnesses: &[Witness]) -> Self {
+    fn updated(&self, strength: f32, witnesses: &[&Witness]) -> Self {
         // Three good clusters tell most. The others serve where there are none, as in inbred lines.
         let weight = |own: &Witness| {
             [0.0, 0.02, 0.05, 1.0][own.counts.iter().filter(|&&count| count > 1.5).count()]
         };
-        let total = strength + witnesses.iter().map(weight).sum::<f32>();
-        let mean: [f32; 6] = array::from_fn(|i| {
-            (strength * self.mean[i]
-                + witnesses.iter().map(|own| weight(own) * own.means[i]).sum::<f32>())
-                / total
-        });
+        let (mean, total) = weighted_mean(
+            strength,
+            self.mean,
+            witnesses.iter().map(|own| (weight(own), own.means)),
+        );
         let mut covariance = self.covariance.map(|row| row.map(|entry| entry * strength / total));
         for own in witnesses {
             let (gaps, share): ([f32; 6], _) =
@@ -189,16 +189,26 @@ impl Prior {
                     / (own.counts[k] + 10.0)
                     / (size(own.scatter[k]) + size(self.scatter[k]))
             };
+            let seen = witnesses.iter().map(|own| (weight(own), own.scatter[k]));
             let own_weight = strength / 10.0 / size(self.scatter[k]);
-            let total = own_weight + witnesses.iter().map(weight).sum::<f32>();
-            array::from_fn(|entry| {
-                let sum: f32 =
-                    witnesses.iter().map(|own| weight(own) * own.scatter[k][entry]).sum();
-                (own_weight * self.scatter[k][entry] + sum) / total + [1e-4, 0.0, 1e-4][entry]
-            })
+            let [xx, xy, yy] = weighted_mean(own_weight, self.scatter[k], seen).0;
+            [xx + 1e-4, xy, yy + 1e-4]
         });
         Self::new(mean, covariance, scatter)
     }
+}
+
+/// The mean of `usual`, which has the weight `strength`, and of some weighted values; and their total weight.
+fn weighted_mean<const N: usize>(
+    strength: f32,
+    usual: [f32; N],
+    seen: impl Iterator<Item = (f32, [f32; N])>,
+) -> ([f32; N], f32) {
+    let (weight, sums) = seen.fold((0.0, [0.0; N]), |(total, sums), (weight, values)| {
+        (total + weight, each!(|i| sums[i] + weight * values[i]))
+    });
+    let total = strength + weight;
+    (each!(|i| (strength * usual[i] + sums[i]) / total), total)
 }
 
 impl Priors {
@@ -206,7 +216,7 @@ impl Priors {
         self.borders.partition_point(|&border| border < level)
     }
 
-    fn update(&mut self, vague: &Prior, mut witnesses: Vec<Witness>) {
+    fn update(&mut self, vague: &Prior, mut witnesses: Vec<&Witness>) {
         witnesses.retain(|own| own.counts.iter().sum::<f32>() > 0.5);
         witnesses.sort_by(|a, b| a.level.total_cmp(&b.level));
         let all = vague.updated(VAGUE_MARKERS, &witnesses);
@@ -252,7 +262,7 @@ impl Learned {
                 };
                 let samples = training.samples();
                 let own =
-                    dispatch!(points.simd, _simd => residuals(group, &points, &mixtures, samples));
+                    dispatch!(points.simd, simd => residuals(simd, group, &points, &mixtures, samples));
                 Ok((own, mixtures, witnesses))
             })?;
             let (mut sums, mut witnesses) =
@@ -277,9 +287,7 @@ impl Learned {
                     groups.iter().filter(|group| group.inheritance == Inheritance::Diploid).count()
                         > 4;
                 witnesses.retain(|own| own.0 == Inheritance::Diploid || !enough);
-                learned
-                    .priors
-                    .update(&vague, witnesses.into_iter().flat_map(|own| own.1).collect());
+                learned.priors.update(&vague, witnesses.iter().flat_map(|own| &own.1).collect());
                 learned.update_haploid_shift(training, &shifts);
                 if let Some((scores, shares)) =
                     (round == 0).then(|| factors::find(&heights, markers, context)).flatten()
@@ -301,7 +309,9 @@ impl Learned {
     }
 
     pub fn points(&self, signals: &Signals, group: &Group, simd: Level) -> Points {
-        let mut points = signals.points(group, Axes::LogRatio, Shape::Student, simd);
+        let unbiased = self.biases.iter().all(|own| *own == Bias::default());
+        let shape = if unbiased { Shape::Student } else { Shape::BiasedStudent };
+        let mut points = signals.points(group, Axes::LogRatio, shape, simd);
         points
             .by_ploidy
             .iter_mut()
@@ -320,9 +330,9 @@ impl Learned {
         let start = earlier
             .filter(|_| self.priors.mating.is_random())
             .unwrap_or_else(|| fitter.best(earlier.is_none()));
-        let fit: Fit = fitter.improve(&start, None, 2);
+        let fit: Fit = fitter.improve(&start, false, 2);
         let (counts, means, disequilibrium) =
-            (fit.counts(), fit.means(), fitter.disequilibrium(&fit.expectation));
+            (fit.expectation.counts(), fit.means(), fitter.disequilibrium(&fit.expectation));
         let witness = |lane: usize| Witness {
             level: fitter.level.0[lane],
             counts: counts.each_ref().map(|count| count.0[lane]),
@@ -399,20 +409,20 @@ impl Residuals {
 /// The residuals of each sample at one group of markers: summed, and in y for each marker, in
 /// standard deviations. Haploid points have a shift of their own, and do not count.
 #[inline(always)]
-fn residuals(
+fn residuals<S: Simd>(
+    simd: S,
     group: &Group,
     points: &Points,
     mixtures: &Mixtures,
     samples: usize,
 ) -> (Vec<Residuals>, Vec<Lanes>) {
     let clusters = &mixtures.by_ploidy[0];
-    let precisions = clusters.each_ref().map(|own| inverse(own.covariance));
-    let marginals = clusters
-        .each_ref()
-        .map(|own| [own.covariance[0].max(1e-9).recip(), own.covariance[2].max(1e-9).recip()]);
+    let precisions: [_; 3] = each!(|k| inverse(clusters[k].covariance));
+    let marginals: [[_; 2]; 3] =
+        each!(|k| each!(|axis| clusters[k].covariance[2 * axis].max(1e-9).recip()));
     let used = Lanes::from_fn(|lane| f32::from(lane < group.rows.len()));
-    let (sum, mut heights) = (Lanes::sum, vec![Lanes::ZERO; samples]);
-    let scales = marginals.map(|own| own[1].sqrt());
+    let mut heights = vec![Lanes::ZERO; samples];
+    let scales: [_; 3] = each!(|k| marginals[k][1].sqrt());
     let mut out = vec![Residuals::default(); samples];
     for (point, posteriors) in points.by_ploidy[0].iter().zip(points.posteriors(mixtures)) {
         let own = &mut out[point.index as usize];
@@ -421,7 +431,7 @@ fn residuals(
         let mut far = present;
         for k in 0..3 {
             let shifts = mixtures.shifts(&point.bias, k);
-            let gap = each(|axis| point.at[axis] - clusters[k].mean[axis] - shifts[axis]);
+            let gap = each!(|axis| point.at[axis] - clusters[k].mean[axis] - shifts[axis]);
             let near = posteriors[k] * used
                 / (trace(precisions[k], outer(gap)) * (point.bias.precision / FREEDOM) + 1.0);
             far = far - near;
@@ -429,10 +439,10 @@ fn residuals(
                 near * gap[1] * scales[k] * point.bias.precision.sqrt();
             for axis in 0..2 {
                 let weight = near * marginals[k][axis] * point.bias.precision;
-                own.shifts[k][axis] = [sum(weight), sum(weight * gap[axis])];
+                own.shifts[k][axis] = [weight.sum(simd), (weight * gap[axis]).sum(simd)];
             }
         }
-        own.distances = [sum(present), sum(far) * (FREEDOM + 2.0) / 2.0];
+        own.distances = [present.sum(simd), far.sum(simd) * (FREEDOM + 2.0) / 2.0];
     }
     (out, heights)
 }

@@ -8,19 +8,21 @@
 //! ```
 //!
 //! where `τ` is the sample's precision, `s` its own shift plus its scores times the loadings, and
-//! [`Shape`] gives `g`. A pass
-//! costs O(points).
+//! [`Shape`] gives `g`. A pass costs O(points).
+
+mod passes;
 
 use std::{
     array,
     ops::{Add, Mul},
 };
 
-use fearless_simd::{Level, dispatch, f32x16, mask32x16, prelude::*};
+use fearless_simd::{Level, dispatch};
 
+use self::passes::{BIASED, NORMAL, NORMAL_IN_X, STUDENT, expect, log_likelihood, posteriors};
 use super::{
-    Cluster, Clusters,
-    lanes::{self, LANES, Lanes, determinant, each, inverse},
+    Clusters,
+    lanes::{self, LANES, Lanes, each},
 };
 
 /// The degrees of freedom of a Student-t cluster. With 6, its density is a fourth power.
@@ -35,8 +37,6 @@ pub const OUTLIER_AREA: f32 = 20.0;
 /// The number of batch factors.
 pub const FACTORS: usize = 3;
 
-const IMPOSSIBLE: f32 = -1e30;
-
 /// Sixteen mixtures.
 pub type Mixtures = Clusters<Lanes>;
 
@@ -45,6 +45,8 @@ pub type Mixtures = Clusters<Lanes>;
 pub enum Shape {
     /// Bivariate Student-t, with outliers spread evenly.
     Student,
+    /// The same, with each point's [`Bias`] and the loadings, which the other shapes ignore.
+    BiasedStudent,
     /// Bivariate normal, with a wide normal at the origin for outliers.
     Normal,
     /// Normal in x alone, with no outliers.
@@ -119,16 +121,17 @@ impl Sums {
         let [x, y] = self.first;
         let cross = [x * dx * 2.0, x * dy + y * dx, y * dy * 2.0];
         let moved = lanes::outer(step);
-        each(|entry| self.second[entry] - cross[entry] + moved[entry] * self.mass)
+        each!(|entry| self.second[entry] - cross[entry] + moved[entry] * self.mass)
     }
 
     /// The sums of both sets of points, which must be about one mean.
+    #[inline(always)]
     pub fn plus(&self, other: &Self) -> Self {
         Self {
             count: self.count + other.count,
             mass: self.mass + other.mass,
-            first: array::from_fn(|axis| self.first[axis] + other.first[axis]),
-            second: array::from_fn(|entry| self.second[entry] + other.second[entry]),
+            first: each!(|axis| self.first[axis] + other.first[axis]),
+            second: each!(|entry| self.second[entry] + other.second[entry]),
         }
     }
 }
@@ -144,10 +147,17 @@ pub struct Expectation {
 }
 
 impl Expectation {
+    /// The number of points of each genotype.
+    #[inline(always)]
+    pub fn counts(&self) -> [Lanes; 3] {
+        each!(|k| self.by_ploidy[0][k].count + self.by_ploidy[1][k].count)
+    }
+
     /// The number of points of one ploidy that belong to a genotype.
     #[inline(always)]
     pub fn clustered(&self, ploidy: usize) -> Lanes {
-        self.by_ploidy[ploidy].iter().fold(Lanes::ZERO, |total, sums| total + sums.count)
+        let [aa, ab, bb] = &self.by_ploidy[ploidy];
+        aa.count + ab.count + bb.count
     }
 
     /// The share of outliers, after `pseudo` more of them and one more point.
@@ -161,76 +171,47 @@ impl<T: Copy + From<f32> + Add<Output = T> + Mul<f32, Output = T>> Clusters<T> {
     /// How far a sample's cluster `k` lies from the marker's.
     #[inline(always)]
     pub(super) fn shifts(&self, bias: &Bias, k: usize) -> [T; 2] {
-        self.loadings.iter().zip(bias.scores).fold(
-            bias.shift[k].map(T::from),
-            |[x, y], (own, score)| {
-                [x + (own[0] + own[1] * (k as f32 - 1.0)) * score, y + own[2] * score]
-            },
-        )
+        let (mut x, mut y) = (T::from(bias.shift[k][0]), T::from(bias.shift[k][1]));
+        for (own, score) in self.loadings.iter().zip(bias.scores) {
+            (x, y) = (x + (own[0] + own[1] * (k as f32 - 1.0)) * score, y + own[2] * score);
+        }
+        [x, y]
     }
 }
 
-/// A cluster as the inner loop wants it.
-#[derive(Clone, Copy)]
-struct Prepared {
-    mean: [Lanes; 2],
-    /// The factors of dx², dx dy and dy².
-    form: [Lanes; 3],
-    /// The density at the mean: its logarithm, unless the shape is Student.
-    peak: Lanes,
-    /// The reciprocals of the variances of x and y, times the constant in a point's weight.
-    marginals: [Lanes; 2],
-}
-
-struct Densities<S: Simd> {
-    /// Of the genotypes and of outliers, over `exp(ln_scale)`.
-    values: [f32x16<S>; 4],
-    ln_scale: f32x16<S>,
-    residuals: [[f32x16<S>; 2]; 3],
-    /// The weight of the point in each Student-t cluster.
-    trust: [f32x16<S>; 3],
-}
-
-const STUDENT: u8 = Shape::Student as u8;
-const NORMAL: u8 = Shape::Normal as u8;
-const NORMAL_IN_X: u8 = Shape::NormalInX as u8;
-
-/// Calls a kernel that is compiled for the points' SIMD level and shape.
+/// Runs a kernel that is compiled for the points' SIMD level and shape, on the points of each ploidy.
 macro_rules! specialised {
-    ($points:expr, $kernel:ident($($argument:expr),*)) => {
-        match $points.shape {
-            Shape::Student => dispatch!($points.simd, simd => $kernel::<_, STUDENT>(simd, $($argument),*)),
-            Shape::Normal => dispatch!($points.simd, simd => $kernel::<_, NORMAL>(simd, $($argument),*)),
-            Shape::NormalInX => dispatch!($points.simd, simd => $kernel::<_, NORMAL_IN_X>(simd, $($argument),*)),
+    ($points:expr, $mixtures:expr, $kernel:ident($out:expr)) => {
+        for (ploidy, own) in $points.by_ploidy.iter().enumerate().filter(|own| !own.1.is_empty()) {
+            match $points.shape {
+                Shape::Student => dispatch!($points.simd, simd => $kernel::<_, STUDENT>(simd, own, $mixtures, ploidy, $out)),
+                Shape::BiasedStudent => dispatch!($points.simd, simd => $kernel::<_, BIASED>(simd, own, $mixtures, ploidy, $out)),
+                Shape::Normal => dispatch!($points.simd, simd => $kernel::<_, NORMAL>(simd, own, $mixtures, ploidy, $out)),
+                Shape::NormalInX => dispatch!($points.simd, simd => $kernel::<_, NORMAL_IN_X>(simd, own, $mixtures, ploidy, $out)),
+            }
         }
     };
 }
 
 impl Points {
-    /// The E step.
-    pub fn expect(&self, mixtures: &Mixtures) -> Expectation {
-        let mut out = Expectation::default();
-        for (ploidy, points, model) in self.prepared(mixtures) {
-            let sums = &mut out.by_ploidy[ploidy];
-            out.outliers += specialised!(self, expect(points, &model, sums, &mut out.slopes));
-        }
-        out
+    /// The E step. The sums of a ploidy that has no points are left as they are.
+    pub fn expect(&self, mixtures: &Mixtures, out: &mut Expectation) {
+        (out.outliers, out.slopes) = Default::default();
+        specialised!(self, mixtures, expect(out));
     }
 
     /// The log-likelihood. For [`Shape::NormalInX`] each point counts in its likeliest cluster only.
     pub fn log_likelihood(&self, mixtures: &Mixtures) -> Lanes {
-        self.prepared(mixtures).fold(Lanes::ZERO, |total, (_, points, model)| {
-            total + specialised!(self, log_likelihood(points, &model))
-        })
+        let mut total = Lanes::ZERO;
+        specialised!(self, mixtures, log_likelihood(&mut total));
+        total
     }
 
     /// The posterior of each genotype at each of [`iter`](Self::iter), whatever a fit allows. What
     /// they lack of 1 is the posterior of an outlier.
     pub fn posteriors(&self, mixtures: &Mixtures) -> Vec<[Lanes; 3]> {
         let mut out = Vec::with_capacity(self.by_ploidy[0].len() + self.by_ploidy[1].len());
-        for (_, points, model) in self.prepared(mixtures) {
-            specialised!(self, posteriors(points, &model, &mut out));
-        }
+        specialised!(self, mixtures, posteriors(&mut out));
         out
     }
 
@@ -287,9 +268,10 @@ impl Points {
         tolerance: f32,
         maximise: impl Fn(&Mixtures, &Expectation) -> Mixtures,
     ) -> Mixtures {
-        let mut moving = Lanes::from(1.0);
+        let (mut moving, mut expectation) = (Lanes::from(1.0), Expectation::default());
         for _ in 0..steps {
-            let next = maximise(&mixtures, &self.expect(&mixtures));
+            self.expect(&mixtures, &mut expectation);
+            let next = maximise(&mixtures, &expectation);
             let mut change = Lanes::ZERO;
             for (new, old) in
                 next.by_ploidy.as_flattened().iter().zip(mixtures.by_ploidy.as_flattened())
@@ -306,219 +288,6 @@ impl Points {
         }
         mixtures
     }
-
-    fn prepared<'a>(
-        &'a self,
-        mixtures: &'a Mixtures,
-    ) -> impl Iterator<Item = (usize, &'a [Point], Model)> {
-        let prepare = |cluster: &Cluster<Lanes>| {
-            let ([xx, xy, yy], spread) = match self.shape {
-                Shape::NormalInX => {
-                    let variance = cluster.covariance[0].max(1e-12);
-                    ([variance.recip(), Lanes::ZERO, Lanes::ZERO], variance)
-                }
-                _ => (inverse(cluster.covariance), determinant(cluster.covariance)),
-            };
-            let peak = cluster.weight / (spread.sqrt() * std::f32::consts::TAU);
-            let (scale, peak) = match self.shape {
-                Shape::Student => (1.0 / FREEDOM, peak),
-                _ => (0.5, cluster.weight.choose(peak.ln(self.simd), IMPOSSIBLE.into())),
-            };
-            Prepared {
-                mean: cluster.mean,
-                marginals: [0, 2].map(|entry| {
-                    Lanes::from((FREEDOM + 2.0) / FREEDOM) / cluster.covariance[entry].max(1e-12)
-                }),
-                form: [xx * scale, xy * (2.0 * scale), yy * scale],
-                peak,
-            }
-        };
-        let outliers = match self.shape {
-            Shape::Student => mixtures.outliers.max(1e-12) / OUTLIER_AREA,
-            Shape::Normal => {
-                (mixtures.outliers / (std::f32::consts::TAU * NULL_VARIANCE)).ln(self.simd)
-            }
-            Shape::NormalInX => Lanes::ZERO,
-        };
-        (0..2).filter(|&ploidy| !self.by_ploidy[ploidy].is_empty()).map(move |ploidy| {
-            let clusters = mixtures.by_ploidy[ploidy].each_ref().map(prepare);
-            (
-                ploidy,
-                &self.by_ploidy[ploidy][..],
-                Model { clusters, outliers, loadings: mixtures.loadings },
-            )
-        })
-    }
-}
-
-struct Model {
-    clusters: [Prepared; 3],
-    loadings: [[Lanes; 3]; FACTORS],
-    outliers: Lanes,
-}
-
-#[inline(always)]
-fn keep<S: Simd>(bits: u16, value: f32x16<S>, otherwise: f32) -> f32x16<S> {
-    mask32x16::from_bitmask(value.simd, bits.into())
-        .select(value, f32x16::splat(value.simd, otherwise))
-}
-
-#[inline(always)]
-fn densities<S: Simd, const SHAPE: u8>(
-    simd: S,
-    point: &Point,
-    allowed: [u16; 3],
-    model: &Model,
-) -> Densities<S> {
-    let zero = f32x16::splat(simd, 0.0);
-    let (mut x, mut y, mut contrast) = (point.at[0].load(simd), point.at[1].load(simd), zero);
-    let mut out = Densities {
-        values: [zero; 4],
-        ln_scale: zero,
-        residuals: [[zero; 2]; 3],
-        trust: [zero; 3],
-    };
-    let Bias { shift, precision, scores } = point.bias;
-    if SHAPE == STUDENT {
-        for (loadings, score) in model.loadings.iter().zip(scores) {
-            x -= loadings[0].load(simd) * score;
-            contrast += loadings[1].load(simd) * score;
-            y -= loadings[2].load(simd) * score;
-        }
-    }
-    for (k, Prepared { mean, form, peak, .. }) in model.clusters.iter().enumerate() {
-        let (mut dx, mut dy) = (x - mean[0].load(simd), y - mean[1].load(simd));
-        if SHAPE == STUDENT {
-            (dx, dy) = ([dx + contrast, dx, dx - contrast][k] - shift[k][0], dy - shift[k][1]);
-        }
-        out.residuals[k] = [dx, dy];
-        let distance = match SHAPE {
-            NORMAL_IN_X => dx * dx * form[0].load(simd),
-            _ => {
-                (dx * form[0].load(simd) + dy * form[1].load(simd)) * dx
-                    + dy * dy * form[2].load(simd)
-            }
-        };
-        out.values[k] = if SHAPE == STUDENT {
-            let near = f32x16::splat(simd, 1.0) / (distance * precision + 1.0);
-            out.trust[k] = near * precision;
-            keep(allowed[k], (near * near) * (near * out.trust[k]) * peak.load(simd), 0.0)
-        } else {
-            keep(allowed[k], peak.load(simd) - distance, IMPOSSIBLE)
-        };
-    }
-    if SHAPE == STUDENT {
-        out.values[3] = model.outliers.load(simd);
-        return out;
-    }
-    out.ln_scale = out.values[0].max(out.values[1]).max(out.values[2]);
-    if SHAPE == NORMAL {
-        let null = model.outliers.load(simd) - (x * x + y * y) * (0.5 / NULL_VARIANCE);
-        out.ln_scale = out.ln_scale.max(null);
-        out.values[3] = lanes::exp(null - out.ln_scale);
-    }
-    for k in 0..3 {
-        out.values[k] = lanes::exp(out.values[k] - out.ln_scale);
-    }
-    out
-}
-
-impl<S: Simd> Densities<S> {
-    #[inline(always)]
-    fn total(&self) -> f32x16<S> {
-        (self.values[0] + self.values[1]) + (self.values[2] + self.values[3])
-    }
-
-    /// What turns a density into a posterior; 0 where the point is missing.
-    #[inline(always)]
-    fn normaliser(&self, point: &Point) -> f32x16<S> {
-        keep(point.present, f32x16::splat(self.ln_scale.simd, 1.0) / self.total(), 0.0)
-    }
-}
-
-#[inline(always)]
-fn expect<S: Simd, const SHAPE: u8>(
-    simd: S,
-    points: &[Point],
-    model: &Model,
-    out: &mut [Sums; 3],
-    slopes: &mut [[Lanes; 3]; FACTORS],
-) -> Lanes {
-    let zero = f32x16::splat(simd, 0.0);
-    let (mut sums, mut outliers) = ([[zero; 7]; 3], zero);
-    let mut own_slopes = [[zero; 3]; FACTORS];
-    for point in points {
-        let own = densities::<S, SHAPE>(simd, point, point.allowed, model);
-        let normaliser = own.normaliser(point);
-        let mut pulls = [[zero; 2]; 3];
-        outliers += own.values[3] * normaliser;
-        for (k, sums) in sums.iter_mut().enumerate() {
-            let ([dx, dy], posterior) = (own.residuals[k], own.values[k] * normaliser);
-            let mass = if SHAPE == STUDENT { posterior * own.trust[k] } else { posterior };
-            let (x, y) = (mass * dx, mass * dy);
-            sums[0] += posterior;
-            sums[1] += mass;
-            sums[2] += x;
-            sums[3] += y;
-            sums[4] += x * dx;
-            sums[5] += x * dy;
-            sums[6] += y * dy;
-            let marginals = &model.clusters[k].marginals;
-            pulls[k] = [x * marginals[0].load(simd), y * marginals[1].load(simd)];
-        }
-        if SHAPE == STUDENT {
-            let [aa, ab, bb] = pulls;
-            let pulls = [aa[0] + ab[0] + bb[0], bb[0] - aa[0], aa[1] + ab[1] + bb[1]];
-            for (slopes, score) in own_slopes.iter_mut().zip(point.bias.scores) {
-                for kind in 0..3 {
-                    slopes[kind] += pulls[kind] * score;
-                }
-            }
-        }
-    }
-    for (slope, own) in slopes.as_flattened_mut().iter_mut().zip(own_slopes.as_flattened()) {
-        *slope += Lanes::store(*own);
-    }
-    let scale = if SHAPE == STUDENT { (FREEDOM + 2.0) / FREEDOM } else { 1.0 };
-    for (out, [count, mass, x, y, xx, xy, yy]) in out.iter_mut().zip(sums) {
-        *out = Sums {
-            count: Lanes::store(count),
-            mass: Lanes::store(mass * scale),
-            first: [Lanes::store(x * scale), Lanes::store(y * scale)],
-            second: [Lanes::store(xx * scale), Lanes::store(xy * scale), Lanes::store(yy * scale)],
-        };
-    }
-    Lanes::store(outliers)
-}
-
-#[inline(always)]
-fn log_likelihood<S: Simd, const SHAPE: u8>(simd: S, points: &[Point], model: &Model) -> Lanes {
-    let mut sum = f32x16::splat(simd, 0.0);
-    for point in points {
-        let own = densities::<S, SHAPE>(simd, point, point.allowed, model);
-        let term =
-            if SHAPE == NORMAL_IN_X { own.ln_scale } else { own.ln_scale + lanes::ln(own.total()) };
-        sum += keep(point.present, term, 0.0);
-    }
-    Lanes::store(sum)
-}
-
-#[inline(always)]
-fn posteriors<S: Simd, const SHAPE: u8>(
-    simd: S,
-    points: &[Point],
-    model: &Model,
-    out: &mut Vec<[Lanes; 3]>,
-) {
-    for point in points {
-        let own = densities::<S, SHAPE>(simd, point, [u16::MAX; 3], model);
-        let (normaliser, [aa, ab, bb, _]) = (own.normaliser(point), own.values);
-        out.push([
-            Lanes::store(aa * normaliser),
-            Lanes::store(ab * normaliser),
-            Lanes::store(bb * normaliser),
-        ]);
-    }
 }
 
 #[cfg(test)]
@@ -528,7 +297,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::Context;
+    use crate::{Context, calling::Cluster};
 
     /// The densities of the textbook, one point at a time, and the point's weight in each cluster.
     fn slow(shape: Shape, mixture: &Clusters, at: [f64; 2], bias: Bias) -> [[f64; 2]; 4] {
@@ -541,7 +310,7 @@ mod tests {
             let det = xx * yy - xy * xy;
             let d2 = (yy * dx * dx - 2.0 * xy * dx * dy + xx * dy * dy) / det;
             let [density, trust] = match shape {
-                Shape::Student => [
+                Shape::Student | Shape::BiasedStudent => [
                     (1.0 + d2 / freedom).powf(-freedom / 2.0 - 1.0) / det.sqrt(),
                     precision * (freedom + 2.0) / (freedom + d2),
                 ],
@@ -552,7 +321,7 @@ mod tests {
         };
         let null = f64::from(NULL_VARIANCE);
         let outlier = match shape {
-            Shape::Student => 1.0 / f64::from(OUTLIER_AREA),
+            Shape::Student | Shape::BiasedStudent => 1.0 / f64::from(OUTLIER_AREA),
             Shape::Normal => (-(at[0] * at[0] + at[1] * at[1]) / null / 2.0).exp() / (TAU * null),
             Shape::NormalInX => 0.0,
         };
@@ -563,7 +332,7 @@ mod tests {
     fn the_kernels_agree_with_the_formulas() {
         let mut random = Context::new().random("kernel", 0);
         let mut within = |low: f32, high: f32| Lanes::from_fn(|_| random.random_range(low..high));
-        for shape in [Shape::Student, Shape::Normal, Shape::NormalInX] {
+        for shape in [Shape::Student, Shape::BiasedStudent, Shape::Normal, Shape::NormalInX] {
             let clusters = array::from_fn(|_| Cluster {
                 mean: [within(-1.0, 1.0), within(-1.0, 1.0)],
                 covariance: [within(0.1, 0.3), within(-0.05, 0.05), within(0.1, 0.3)],
@@ -576,7 +345,7 @@ mod tests {
                 precision: 0.7,
                 scores: [0.5, -1.0, 0.2],
             };
-            let bias = if shape == Shape::Student { own } else { Bias::default() };
+            let bias = if shape == Shape::BiasedStudent { own } else { Bias::default() };
             let point = |index: u32| {
                 let (at, present) = ([within(-2.0, 2.0), within(-2.0, 2.0)], !(1 << (index % 16)));
                 Point { at, present, allowed: [present; 3], index, bias }
@@ -586,13 +355,14 @@ mod tests {
                 shape,
                 by_ploidy: [(0..37).map(point).collect(), Vec::new()],
             };
-            let (sums, posteriors) =
-                (points.expect(&mixtures).by_ploidy[0][2], points.posteriors(&mixtures));
+            let mut expectation = Expectation::default();
+            points.expect(&mixtures, &mut expectation);
+            let (sums, posteriors) = (expectation.by_ploidy[0][2], points.posteriors(&mixtures));
             // The margin is for sums of 37 terms in single precision.
             let close =
                 |fast: f32, slow: f64| assert!((f64::from(fast) - slow).abs() < 2e-4, "{shape:?}");
             for lane in 0..LANES {
-                let (mixture, mut expected) = (mixtures.lane(lane), [0.0; 4]);
+                let (mixture, mut expected) = (mixtures.lane(lane), [0.0; 5]);
                 for ((_, point), fast) in
                     points.iter().zip(&posteriors).filter(|(p, _)| p.1.present >> lane & 1 == 1)
                 {
@@ -608,9 +378,14 @@ mod tests {
                     expected[1] += posterior;
                     expected[2] += posterior * trust * dx;
                     expected[3] += posterior * trust * dx * dx;
+                    for (k, cluster) in mixture.by_ploidy[0].iter().enumerate() {
+                        let dy = at[1] - f64::from(cluster.mean[1] + mixture.shifts(&bias, k)[1]);
+                        let regressor = f64::from(bias.scores[2] / cluster.covariance[2]);
+                        expected[4] += terms[k][0] / total * terms[k][1] * dy * regressor;
+                    }
                 }
-                let fast =
-                    [points.log_likelihood(&mixtures), sums.count, sums.first[0], sums.second[0]];
+                let (ln, slope) = (points.log_likelihood(&mixtures), expectation.slopes[2][2]);
+                let fast = [ln, sums.count, sums.first[0], sums.second[0], slope];
                 fast.iter().zip(expected).for_each(|(fast, slow)| close(fast.0[lane], slow));
             }
         }
