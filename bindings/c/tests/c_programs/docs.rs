@@ -146,7 +146,8 @@ fn commands_and_flags_within_the_prose_exist() {
 }
 
 /// Flags of cargo and Snakemake that the prose names by themselves.
-const OF_OTHERS: [&str; 3] = ["--no-default-features", "--release", "--retries"];
+const OF_OTHERS: [&str; 4] =
+    ["--no-default-features", "--release", "--retries", "--slurm-status-command"];
 
 #[test]
 fn numbers_that_the_help_gives_as_defaults_agree_with_the_program() {
