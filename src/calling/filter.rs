@@ -170,11 +170,32 @@ impl Likeliest {
         let (low, high) = sorted(ab, bb);
         let (lesser, first) = sorted(aa, high);
         let (genotype, second) = (i8::from(aa < high) << u8::from(ab < bb), sorted(lesser, low).1);
-        Self { genotype: if aa.is_nan() { NO_CALL } else { genotype }, first, second }
+        Self { genotype: if (aa + ab + bb).is_nan() { NO_CALL } else { genotype }, first, second }
     }
 
     #[inline]
     pub fn has_ratio(&self, least: f32) -> bool {
         self.first >= least * self.second
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_likeliest_genotype_is_the_first_of_a_sort_and_none_beside_a_nan() {
+        let levels = [0.0, 0.2, 0.7, f32::NAN];
+        for code in 0..64 {
+            let probabilities = [code / 16, code / 4 % 4, code % 4].map(|level| levels[level]);
+            let (found, mut order) = (Likeliest::of(probabilities), [0, 1, 2]);
+            order.sort_by(|&a, &b| probabilities[b].total_cmp(&probabilities[a]));
+            if probabilities.iter().any(|own| own.is_nan()) {
+                assert_eq!(found.genotype, NO_CALL, "{probabilities:?}");
+            } else {
+                let expected = (order[0] as i8, probabilities[order[0]], probabilities[order[1]]);
+                assert_eq!((found.genotype, found.first, found.second), expected);
+            }
+        }
     }
 }

@@ -21,7 +21,7 @@ use crate::{
 const TRAINING_MARKERS: [usize; 2] = [256, 2048];
 const TRAINING_POINTS: usize = 4 << 20;
 
-/// The points in a block of the default size, and in the part of it that one thread takes.
+/// The points in a default block for several threads, and in the part of it that one thread takes.
 const BLOCK_POINTS: usize = 1 << 18;
 const PART_POINTS: usize = 1 << 15;
 

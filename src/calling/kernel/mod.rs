@@ -143,6 +143,7 @@ pub struct Expectation {
     /// The expected number of outliers.
     pub outliers: Lanes,
     /// For each loading, the sum of its regressor times the residual over its variance.
+    /// Only [`Shape::BiasedStudent`] has them.
     pub slopes: [[Lanes; 3]; FACTORS],
 }
 
@@ -194,7 +195,7 @@ macro_rules! specialised {
 }
 
 impl Points {
-    /// The E step. The sums of a ploidy that has no points are left as they are.
+    /// The E step. The sums of a ploidy that has no points are not written, so they must be zero.
     pub fn expect(&self, mixtures: &Mixtures, out: &mut Expectation) {
         (out.outliers, out.slopes) = Default::default();
         specialised!(self, mixtures, expect(out));

@@ -68,9 +68,10 @@ impl<'a, const SHAPE: u8> Model<'a, SHAPE> {
                     weight.choose(Lanes::store(lanes::ln(peaks[k].load(simd))), IMPOSSIBLE.into());
             }
         }
-        let outliers = match SHAPE {
-            STUDENT | BIASED => mixtures.outliers.max(1e-12) / OUTLIER_AREA,
-            _ => Lanes::store(lanes::ln((mixtures.outliers / (TAU * NULL_VARIANCE)).load(simd))),
+        let outliers = if is_student(SHAPE) {
+            mixtures.outliers.max(1e-12) / OUTLIER_AREA
+        } else {
+            Lanes::store(lanes::ln((mixtures.outliers / (TAU * NULL_VARIANCE)).load(simd)))
         };
         Self { clusters, loadings: &mixtures.loadings, forms, peaks, outliers }
     }

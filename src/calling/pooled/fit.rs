@@ -284,6 +284,7 @@ impl<'a> Fitter<'a> {
     #[inline(always)]
     fn maximise(&self, fit: &mut Fit) {
         let Fit { mixtures, uncertainty, expectation, loading_cost } = fit;
+        // First, since the slopes were summed under the covariances that this step replaces.
         *loading_cost = self.update_loadings(mixtures, expectation);
         let [diploid, haploid] = &mut mixtures.by_ploidy;
         let sums = &expectation.by_ploidy;
