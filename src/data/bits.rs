@@ -95,6 +95,14 @@ impl BitMatrix {
         Ok(matrix)
     }
 
+    /// Takes this shape and these [`words`](Self::words), whose spare bits are zero, in its own memory.
+    pub(crate) fn assign(&mut self, rows: usize, columns: usize, words: &[u64]) -> Result<()> {
+        self.words.try_reserve_exact(words.len().saturating_sub(self.words.len()))?;
+        words.clone_into(&mut self.words);
+        (self.rows, self.columns) = (rows, columns);
+        Ok(())
+    }
+
     /// The words of all rows, one after another.
     pub fn words(&self) -> &[u64] {
         &self.words

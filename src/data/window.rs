@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The panel at some of a contig's sites, in memory: what a model computes on.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Window {
     /// The number of each site in its contig, rising.
     pub rows: Vec<usize>,

@@ -20,7 +20,7 @@ pub fn table<T: GenotypeCaller>(method: hpw_method, axes: Axes) -> hpw_caller {
         axes: code_of(&axes, &AXES).into(),
         learn: Some(learn::<T>),
         call: Some(call),
-        release: Some(release::<dyn TrainedCaller>),
+        release: Some(release::<Box<dyn TrainedCaller>>),
     }
 }
 

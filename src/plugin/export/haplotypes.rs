@@ -2,18 +2,26 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::services::{release, serve, served};
+use super::{
+    copies::{Copies, copy_window},
+    services::{release, serve, served},
+};
 use crate::{
     Context, Error, Result,
-    data::{BitMatrix, Contig, Curve, Window},
+    data::{Contig, Curve, Window},
     ffi::{self, hpw_status},
-    haplotype::{HaplotypeMethod, HaplotypeModel, Observed},
-    plugin::abi::{
-        hpw_bits, hpw_haplotype_model, hpw_host, hpw_method, hpw_observed, hpw_panel, hpw_window,
-    },
+    haplotype::{HaplotypeMethod, HaplotypeModel},
+    plugin::abi::{hpw_haplotype_model, hpw_host, hpw_method, hpw_observed, hpw_panel, hpw_window},
 };
 
-type Model = Box<dyn HaplotypeModel>;
+struct Model {
+    inner: Box<dyn HaplotypeModel>,
+    copies: Copies,
+}
+
+fn exported(inner: Box<dyn HaplotypeModel>) -> *mut c_void {
+    Box::into_raw(Box::new(Model { inner, copies: Copies::default() })).cast()
+}
 
 pub fn table<T: HaplotypeMethod>(method: hpw_method) -> hpw_haplotype_model {
     hpw_haplotype_model {
@@ -22,7 +30,7 @@ pub fn table<T: HaplotypeMethod>(method: hpw_method) -> hpw_haplotype_model {
         fit: Some(fit::<T>),
         load: Some(load::<T>),
         save: Some(save),
-        release: Some(release::<dyn HaplotypeModel>),
+        release: Some(release::<Model>),
         log_likelihoods: Some(log_likelihoods),
         posteriors: Some(posteriors),
         sample: Some(sample),
@@ -31,38 +39,6 @@ pub fn table<T: HaplotypeMethod>(method: hpw_method) -> hpw_haplotype_model {
 
 fn wrong_shape() -> Error {
     Error::plugin("its result has the wrong shape")
-}
-
-unsafe fn bits_from(bits: &hpw_bits) -> Result<BitMatrix> {
-    BitMatrix::filled_by(bits.rows, bits.columns, |words| {
-        // SAFETY: the host gives as many words as the shape needs.
-        words.copy_from_slice(unsafe { ffi::slice(bits.words, words.len(), "words") }?);
-        Ok(())
-    })
-}
-
-unsafe fn window_from(window: *const hpw_window) -> Result<Window> {
-    // SAFETY: the host gives an entry for each row.
-    unsafe {
-        let hpw_window { alleles, sites, position_cm } = ffi::required(window, "window")?;
-        Ok(Window {
-            rows: ffi::slice(*sites, alleles.rows, "sites")?.to_vec(),
-            positions_cm: ffi::slice(*position_cm, alleles.rows, "position_cm")?.to_vec(),
-            alleles: bits_from(alleles)?,
-        })
-    }
-}
-
-unsafe fn observed_from(observed: *const hpw_observed) -> Result<Observed> {
-    // SAFETY: the host gives an entry for each row.
-    unsafe {
-        let hpw_observed { alleles, missing, sites } = ffi::required(observed, "observed")?;
-        Ok(Observed {
-            sites: ffi::slice(*sites, alleles.rows, "sites")?.to_vec(),
-            alleles: bits_from(alleles)?,
-            missing: bits_from(missing)?,
-        })
-    }
 }
 
 unsafe fn contig_from(
@@ -101,7 +77,7 @@ unsafe extern "C" fn fit<T: HaplotypeMethod>(
         serve(host, |services, context| {
             let contig = contig_from(host, panel, context)?;
             let model = (*method.cast::<T>()).fit(&contig, &services.params()?, context)?;
-            out.write(Box::into_raw(Box::new(model)).cast());
+            out.write(exported(model));
             Ok(())
         })
     }
@@ -119,7 +95,7 @@ unsafe extern "C" fn load<T: HaplotypeMethod>(
     unsafe {
         serve(host, |_, _| {
             let model = (*method.cast::<T>()).load(ffi::slice(state, size, "state")?, revision)?;
-            out.write(Box::into_raw(Box::new(model)).cast());
+            out.write(exported(model));
             Ok(())
         })
     }
@@ -127,7 +103,7 @@ unsafe extern "C" fn load<T: HaplotypeMethod>(
 
 unsafe extern "C" fn save(model: *const c_void, host: *const hpw_host) -> hpw_status {
     // SAFETY: `model` came from `fit` or `load`.
-    unsafe { serve(host, |services, _| services.write(&(*model.cast::<Model>()).save()?)) }
+    unsafe { serve(host, |services, _| services.write(&(*model.cast::<Model>()).inner.save()?)) }
 }
 
 unsafe extern "C" fn log_likelihoods(
@@ -140,10 +116,14 @@ unsafe extern "C" fn log_likelihoods(
     // SAFETY: `model` came from `fit` or `load`, and `out` has room for each haplotype.
     unsafe {
         serve(host, |_, context| {
-            let (window, observed) = (window_from(window)?, observed_from(observed)?);
-            let logs = (*model.cast::<Model>()).log_likelihoods(&window, &observed, context)?;
-            let out = ffi::slice_mut(out, observed.haplotypes(), "out")?;
-            (out.len() == logs.len()).then(|| out.copy_from_slice(&logs)).ok_or_else(wrong_shape)
+            let Model { inner, copies } = &*model.cast();
+            copies.with(window, observed, |window, observed| {
+                let logs = inner.log_likelihoods(window, observed, context)?;
+                let out = ffi::slice_mut(out, observed.haplotypes(), "out")?;
+                (out.len() == logs.len())
+                    .then(|| out.copy_from_slice(&logs))
+                    .ok_or_else(wrong_shape)
+            })
         })
     }
 }
@@ -160,10 +140,11 @@ unsafe extern "C" fn posteriors(
     // SAFETY: `model` came from `fit` or `load`, and `out` has room for the matrix.
     unsafe {
         serve(host, |_, context| {
-            let (window, observed) = (window_from(window)?, observed_from(observed)?);
-            let out = ffi::slice_mut(out, count * observed.haplotypes(), "out")?;
-            let model = &*model.cast::<Model>();
-            model.fill_posteriors(&window, &observed, first..first + count, out, context)
+            let Model { inner, copies } = &*model.cast();
+            copies.with(window, observed, |window, observed| {
+                let out = ffi::slice_mut(out, count * observed.haplotypes(), "out")?;
+                inner.fill_posteriors(window, observed, first..first + count, out, context)
+            })
         })
     }
 }
@@ -171,7 +152,7 @@ unsafe extern "C" fn posteriors(
 unsafe extern "C" fn sample(
     model: *const c_void,
     host: *const hpw_host,
-    window: *const hpw_window,
+    lent: *const hpw_window,
     count: usize,
     mutations: c_int,
     words: *mut u64,
@@ -179,8 +160,10 @@ unsafe extern "C" fn sample(
     // SAFETY: `model` came from `fit` or `load`, and `words` has room for the matrix.
     unsafe {
         serve(host, |_, context| {
-            let window = window_from(window)?;
-            let drawn = (*model.cast::<Model>()).sample(&window, count, mutations != 0, context)?;
+            let mut window = Window::default();
+            copy_window(lent, &mut window)?;
+            let drawn =
+                (*model.cast::<Model>()).inner.sample(&window, count, mutations != 0, context)?;
             if (drawn.rows(), drawn.columns()) != (window.rows.len(), count) {
                 return Err(wrong_shape());
             }

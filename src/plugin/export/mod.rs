@@ -3,6 +3,7 @@
 //! Every `unsafe` block here rests on the host keeping the contract in the plugin header.
 
 mod caller;
+mod copies;
 mod evolution;
 mod haplotypes;
 mod services;

@@ -60,13 +60,13 @@ pub unsafe fn serve(
     unsafe { (host.table().fail)(host.0, status, message.as_ptr()) }
 }
 
-/// Frees a boxed trait object.
+/// Frees a boxed object.
 ///
 /// # Safety
-/// `object` came from `Box::<Box<T>>::into_raw`, and is not used again.
-pub unsafe extern "C" fn release<T: ?Sized>(object: *mut c_void) {
+/// `object` came from `Box::<T>::into_raw`, and is not used again.
+pub unsafe extern "C" fn release<T>(object: *mut c_void) {
     // SAFETY: by this function's contract.
-    let object = unsafe { Box::from_raw(object.cast::<Box<T>>()) };
+    let object = unsafe { Box::from_raw(object.cast::<T>()) };
     // A panic in a destructor has no one to be reported to.
     let _ = ffi::contain(|| {
         drop(object);
